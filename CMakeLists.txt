@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.25)
+
+if(DEFINED ENV{CONDA_PREFIX})
+  list(APPEND CMAKE_PREFIX_PATH "$ENV{CONDA_PREFIX}")
+endif()
+project(khop VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KHOP_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(KHOP_BUILD_TESTS "Build the tests and the microbenchmarks" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# Fused multiply-adds round differently, so they would make results depend on the CPU.
+add_compile_options(-ffp-contract=off)
+add_link_options(LINKER:--as-needed)
+
+find_package(absl CONFIG REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(glog CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+add_library(khop_warnings INTERFACE)
+target_compile_options(khop_warnings INTERFACE
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-sign-compare
+  $<$<BOOL:${KHOP_WARNINGS_AS_ERRORS}>:-Werror>)
+
+# One library per layer: a call into a layer that is not listed here fails to link.
+function(khop_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE} khop_warnings)
+endfunction()
+
+foreach(layer base proto graph sampler ingest tracker server client trainer cli)
+  add_subdirectory(${layer})
+endforeach()
+
+if(KHOP_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

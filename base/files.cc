@@ -1,0 +1,108 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "absl/random/random.h"
+
+namespace khop {
+namespace {
+
+struct OpenFile {
+  Descriptor descriptor;
+  size_t size;
+};
+
+absl::StatusOr<OpenFile> OpenRegular(const Path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat info{};
+  if (file.get() < 0 || fstat(file.get(), &info) != 0) {
+    return SystemError(LastError(), "cannot read ", path.native());
+  }
+  if (!S_ISREG(info.st_mode)) return Invalid(path.native(), " is not a regular file");
+  return OpenFile{std::move(file), static_cast<size_t>(info.st_size)};
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+absl::StatusOr<MappedFile> MappedFile::Open(const Path& path) {
+  KHOP_ASSIGN_OR_RETURN(const OpenFile file, OpenRegular(path));
+  MappedFile mapped;
+  if (file.size == 0) return mapped;
+  void* memory = mmap(nullptr, file.size, PROT_READ, MAP_SHARED, file.descriptor.get(), 0);
+  if (memory == MAP_FAILED) return SystemError(LastError(), "cannot map ", path.native());
+  mapped.size_ = file.size;
+  mapped.data_.reset(static_cast<const std::byte*>(memory),
+                     [memory, size = file.size](const std::byte*) { munmap(memory, size); });
+  return mapped;
+}
+
+absl::StatusOr<std::string> ReadFile(const Path& path, size_t limit) {
+  KHOP_ASSIGN_OR_RETURN(const OpenFile file, OpenRegular(path));
+  if (file.size > limit) return Invalid(path.native(), " is larger than ", limit, " bytes");
+  std::string content(file.size, '\0');
+  const ssize_t count = read(file.descriptor.get(), content.data(), content.size());
+  if (count < 0) return SystemError(LastError(), "cannot read ", path.native());
+  content.resize(count);
+  return content;
+}
+
+absl::Status WriteFile(const Path& path, std::string_view content) {
+  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.get() < 0) return SystemError(LastError(), "cannot write ", path.native());
+  while (!content.empty()) {
+    const ssize_t count = write(file.get(), content.data(), content.size());
+    if (count < 0) return SystemError(LastError(), "cannot write ", path.native());
+    content.remove_prefix(count);
+  }
+  // Starts the disk now, so that a later `Sync` has little left to wait for.
+  sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  if (close(file.release()) != 0) return SystemError(LastError(), "cannot write ", path.native());
+  return absl::OkStatus();
+}
+
+absl::Status Sync(const Path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0 || fsync(file.get()) != 0) {
+    return SystemError(LastError(), "cannot flush ", path.native());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status PublishFile(const Path& path, std::string_view content) {
+  const Path draft = path.native() + ".part";
+  KHOP_RETURN_IF_ERROR(WriteFile(draft, content));
+  KHOP_RETURN_IF_ERROR(Sync(draft));
+  std::error_code error;
+  std::filesystem::rename(draft, path, error);
+  return error ? SystemError(error, "cannot write ", path.native()) : absl::OkStatus();
+}
+
+absl::Status MakeFolders(const Path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  return error ? SystemError(error, "cannot create the folder ", path.native()) : absl::OkStatus();
+}
+
+absl::StatusOr<ScratchFolder> ScratchFolder::Create(const Path& prefix) {
+  // Not mkdtemp: its private mode would stay with a folder that is later renamed into place.
+  Path path = absl::StrCat(prefix.native(), absl::Hex(absl::Uniform<uint64_t>(absl::BitGen())));
+  if (mkdir(path.c_str(), 0777) != 0) {
+    return SystemError(LastError(), "cannot create a folder in ", path.parent_path().native());
+  }
+  return ScratchFolder(std::move(path));
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  if (!path_.empty()) std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace khop

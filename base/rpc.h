@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/network.h"
+#include "base/patience.h"
+#include "base/status.h"
+
+namespace grpc {
+class ChannelInterface;
+class ClientContext;
+class Server;
+class Service;
+class Status;
+}  // namespace grpc
+
+// Every gRPC channel and server of khop is set up here.
+namespace khop {
+
+// The largest request or reply. Replies come in far smaller pieces; this bounds a request's ids.
+inline constexpr int kMaxMessageBytes = 256 << 20;
+
+// For calls that do no real work, whose callers try again.
+inline constexpr Seconds kQuickCallTimeout{2};
+
+std::shared_ptr<grpc::ChannelInterface> OpenChannel(const std::string& address);
+
+void SetTimeout(grpc::ClientContext& context, Seconds timeout);
+
+grpc::Status ToGrpc(const absl::Status& status);
+absl::Status FromGrpc(const grpc::Status& status);
+
+// Serves one service. Destruction lets calls finish for a moment, then cancels the rest.
+class RpcServer {
+ public:
+  // Port 0 takes a free one.
+  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const HostPort& listen,
+                                                          std::shared_ptr<grpc::Service> service);
+  RpcServer(std::shared_ptr<grpc::Service> service, std::unique_ptr<grpc::Server> server,
+            HostPort address);
+  ~RpcServer();
+
+  // The numeric address that it listens on.
+  const HostPort& address() const { return address_; }
+
+ private:
+  std::shared_ptr<grpc::Service> service_;
+  std::unique_ptr<grpc::Server> server_;
+  HostPort address_;
+};
+
+}  // namespace khop

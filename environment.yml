@@ -1,0 +1,40 @@
+name: khop
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - cxx-compiler=2.0.0
+  - gxx=15.3.0
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  # Libraries
+  - cli11=2.7.2
+  - glog=0.7.1
+  - indicators=2.3
+  - libabseil=20260107.1
+  - libarrow=24.0.0
+  - libgrpc=1.78.1
+  - libhwy=1.4.0
+  - libprotobuf=6.33.5
+  - metis=5.2.1
+  - nlohmann_json=3.12.0
+  - openssl=3.6
+  - pytorch=2.10.0=cpu_mkl*
+  - tbb-devel=2023.1.0
+  - xxhash=0.8.3
+  # Tests and benchmarks
+  - benchmark=1.9.5
+  - grpcio=1.78.1
+  - gtest=1.18.0
+  - numpy=2.5.4
+  - pytest=9.1.1
+  - pytest-xdist=3.8.0
+  - python=3.12
+  - pytorch_geometric=2.7.0
+  # Lint
+  - clang-tools=22.1.0
+  - mypy=1.20.0
+  - ruff=0.16.9
+  - shellcheck=0.11.0
