@@ -1,0 +1,106 @@
+#include "graph/graph_writer.h"
+
+#include "graph/checksum.h"
+#include "graph/manifest.h"
+
+namespace khop {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+bool IsVacant(const Path& path) {
+  std::error_code error;
+  return !fs::exists(path, error) || (fs::is_directory(path, error) && fs::is_empty(path, error));
+}
+
+// Moves `from` to `to`, and puts back what was there if that fails. Processes that have mapped
+// the old files keep them.
+absl::Status MoveIntoPlace(const Path& from, const Path& to) {
+  const Path old = from.native() + ".old";
+  std::error_code error;
+  std::error_code ignored;
+  if (!IsVacant(to)) fs::rename(to, old, error);
+  if (!error) fs::rename(from, to, error);
+  if (error) {
+    fs::rename(old, to, ignored);
+    return SystemError(error, "cannot move the new graph to ", to.native());
+  }
+  fs::remove_all(old, ignored);
+  return Sync(to.parent_path());
+}
+
+}  // namespace
+
+void ChunkDraft::Reset(std::span<const Table> tables, int chunk) {
+  tables_ = tables;
+  chunk_ = chunk;
+  layout_ = ChunkLayout(tables, chunk);
+  bytes_.assign(layout_.file_bytes(), std::byte{0});
+}
+
+absl::Status GraphWriter::CheckDestination(const Path& path, IfExists if_exists) {
+  if (IsVacant(path)) return absl::OkStatus();
+  if (!ReadManifest(path).ok()) {
+    return Refused(path.native(), " exists and is not a stored graph; choose another --out");
+  }
+  if (if_exists == IfExists::kRefuse) {
+    return Refused(path.native(), " already holds a graph; pass --force to replace it");
+  }
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
+    if (entry.path() != ManifestPath(path) &&
+        !entry.path().filename().native().starts_with("chunk-")) {
+      return Refused("replacing the graph would delete ", entry.path().native(),
+                     "; move that away or choose another --out");
+    }
+  }
+  return error ? SystemError(error, "cannot list ", path.native()) : absl::OkStatus();
+}
+
+absl::StatusOr<GraphWriter> GraphWriter::Create(const Path& path, IfExists if_exists,
+                                                Schema schema) {
+  KHOP_RETURN_IF_ERROR(CheckDestination(path, if_exists));
+  std::error_code error;
+  Path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error) return SystemError(error, "cannot write to ", path.native());
+  if (!target.has_filename()) target = target.parent_path();
+  KHOP_RETURN_IF_ERROR(MakeFolders(target.parent_path()));
+  KHOP_ASSIGN_OR_RETURN(ScratchFolder folder, ScratchFolder::Create(target.native() + ".part-"));
+  schema.chunk_digests.assign(schema.tables.front().bounds.size() - 1, 0);
+  return GraphWriter(std::move(target), if_exists, std::move(schema), std::move(folder));
+}
+
+GraphWriter::GraphWriter(Path path, IfExists if_exists, Schema schema, ScratchFolder folder)
+    : path_(std::move(path)),
+      if_exists_(if_exists),
+      schema_(std::move(schema)),
+      folder_(std::move(folder)) {}
+
+absl::Status GraphWriter::Write(ChunkDraft& draft) {
+  const ChunkLayout& layout = draft.layout_;
+  std::byte* const data = draft.bytes_.data();
+  const std::span checksums(reinterpret_cast<uint64_t*>(data + layout.data_bytes()),
+                            layout.blocks());
+  for (size_t block = 0; block < checksums.size(); ++block) {
+    checksums[block] = Checksum(layout.Block(data, block));
+  }
+  schema_.chunk_digests[draft.chunk_] = Checksum(std::as_bytes(checksums));
+  return WriteFile(ChunkPath(folder_.path(), draft.chunk_),
+                   {reinterpret_cast<const char*>(data), layout.file_bytes()});
+}
+
+absl::StatusOr<Schema> GraphWriter::Commit() {
+  const std::string manifest = EncodeManifest(schema_);
+  KHOP_ASSIGN_OR_RETURN(Schema finished, DecodeManifest(manifest));
+  for (int chunk = 0; chunk < schema_.chunks(); ++chunk) {
+    KHOP_RETURN_IF_ERROR(Sync(ChunkPath(folder_.path(), chunk)));
+  }
+  KHOP_RETURN_IF_ERROR(PublishFile(ManifestPath(folder_.path()), manifest));
+  KHOP_RETURN_IF_ERROR(Sync(folder_.path()));
+  KHOP_RETURN_IF_ERROR(CheckDestination(path_, if_exists_));
+  KHOP_RETURN_IF_ERROR(MoveIntoPlace(folder_.path(), path_));
+  return finished;
+}
+
+}  // namespace khop

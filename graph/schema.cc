@@ -1,0 +1,81 @@
+#include "graph/schema.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "base/random.h"
+
+namespace khop {
+
+size_t SizeOf(Dtype type) { return type == Dtype::kInt64 ? 8 : 4; }
+
+std::string_view NameOf(Dtype type) {
+  switch (type) {
+    case Dtype::kInt32:
+      return "int32";
+    case Dtype::kUint32:
+      return "uint32";
+    case Dtype::kInt64:
+      return "int64";
+    case Dtype::kFloat32:
+      return "float32";
+  }
+  return "unknown";
+}
+
+absl::StatusOr<ShardSpec> ShardSpec::Parse(std::string_view text) {
+  const std::pair<std::string_view, std::string_view> parts =
+      absl::StrSplit(text, absl::MaxSplits('/', 1));
+  ShardSpec shard;
+  if (!absl::SimpleAtoi(parts.first, &shard.index) ||
+      !absl::SimpleAtoi(parts.second, &shard.count) || shard.index < 0 ||
+      shard.index >= shard.count) {
+    return Invalid("'", text, "' is not I/N with I from 0 to N-1, as in 0/2 and 1/2");
+  }
+  return shard;
+}
+
+std::string ShardSpec::ToString() const { return absl::StrCat(index, "/", count); }
+
+int Table::ChunkOf(Row row) const {
+  return static_cast<int>(std::ranges::upper_bound(bounds, Number(row)) - bounds.begin()) - 1;
+}
+
+std::optional<int> Table::FindColumn(std::string_view column) const {
+  const int index = ColumnIndex(column);
+  return index < columns.size() ? std::optional(index) : std::nullopt;
+}
+
+int Table::ColumnIndex(std::string_view column) const {
+  return static_cast<int>(std::ranges::find(columns, column, &Column::name) - columns.begin());
+}
+
+std::optional<int> VertexType::FindSplitTable(std::string_view split) const {
+  const auto found = std::ranges::find(splits, split, &Split::name);
+  if (found == splits.end()) return std::nullopt;
+  return found->table;
+}
+
+int64_t Schema::SplitSize(std::string_view split, ChunkRange range) const {
+  int64_t size = 0;
+  for (const VertexType& type : types) {
+    if (const auto table = type.FindSplitTable(split)) size += tables[*table].RowsIn(range);
+  }
+  return size;
+}
+
+absl::StatusOr<ChunkRange> Schema::ChunksOf(ShardSpec shard) const {
+  if (shard.count > chunks()) {
+    return Invalid("this graph has ", chunks(), " chunks, too few for ", shard.count,
+                   " shards; use at most ", chunks(), " servers");
+  }
+  return ChunkRange{shard.index * chunks() / shard.count,
+                    (shard.index + 1) * chunks() / shard.count};
+}
+
+int IndexChunkOf(UserId id, int chunks) {
+  return static_cast<int>(ScaleBelow(Derive(0, id), chunks));
+}
+
+}  // namespace khop

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+#include "graph/ids.h"
+
+// A stored graph is a set of tables whose rows are dealt out to the same chunks:
+//
+//   table        a row is        columns
+//   vertices     a vertex        id, features, label, and per relation ends:NAME and degree:NAME
+//   edges        an edge         source
+//   a split      a member        vertex
+//   id index     a user's id     id, vertex
+//
+// The edges 1>0, 2>0, 0>1, 0>2, 2>2 and 1>3, with two vertices in a chunk, are stored as
+//
+//   chunk 0: ends = [2, 3]  source = [1, 2, 0]      chunk 1: ends = [2, 3]  source = [0, 2, 1]
+namespace khop {
+
+inline constexpr std::string_view kIdColumn = "id";
+inline constexpr std::string_view kFeaturesColumn = "features";
+inline constexpr std::string_view kLabelColumn = "label";
+inline constexpr std::string_view kSourceColumn = "source";
+inline constexpr std::string_view kVertexColumn = "vertex";
+inline constexpr std::string_view kTrainSplit = "train";
+inline constexpr std::string_view kValidationSplit = "val";
+inline constexpr std::string_view kTestSplit = "test";
+inline constexpr int32_t kNoLabel = -1;
+
+// The values are those of the manifest.
+enum class Dtype : uint8_t { kInt32 = 1, kUint32, kInt64, kFloat32 };
+
+size_t SizeOf(Dtype type);
+std::string_view NameOf(Dtype type);
+
+struct Column {
+  std::string name;
+  Dtype type = Dtype::kInt64;
+  int64_t width = 1;
+
+  size_t row_bytes() const { return SizeOf(type) * width; }
+};
+
+// The chunks [begin, end).
+struct ChunkRange {
+  int begin = 0;
+  int end = 0;
+
+  bool Contains(int chunk) const { return begin <= chunk && chunk < end; }
+  bool Contains(ChunkRange other) const { return begin <= other.begin && other.end <= end; }
+};
+
+// Shard `index` of `count`.
+struct ShardSpec {
+  int index = 0;
+  int count = 1;
+
+  // Reads "I/N".
+  static absl::StatusOr<ShardSpec> Parse(std::string_view text);
+  bool operator==(const ShardSpec&) const = default;
+  std::string ToString() const;
+};
+
+struct Table {
+  std::string name;
+  // Chunk c holds the rows [bounds[c], bounds[c + 1]).
+  std::vector<int64_t> bounds;
+  std::vector<Column> columns;
+
+  int64_t rows() const { return bounds.back(); }
+  int64_t RowsIn(ChunkRange chunks) const { return bounds[chunks.end] - bounds[chunks.begin]; }
+  int64_t RowsIn(int chunk) const { return bounds[chunk + 1] - bounds[chunk]; }
+  // -1 or the number of chunks for a row outside the table.
+  int ChunkOf(Row row) const;
+  std::optional<int> FindColumn(std::string_view column) const;
+  // These two are for a column that is known to exist.
+  int ColumnIndex(std::string_view column) const;
+  const Column& GetColumn(std::string_view column) const { return columns[ColumnIndex(column)]; }
+};
+
+struct Split {
+  std::string name;
+  int table = 0;
+};
+
+struct VertexType {
+  std::string name;
+  int table = 0;
+  int id_index_table = 0;
+  std::vector<Split> splits;
+  // What the user calls each value of the label column.
+  std::vector<std::string> classes;
+
+  std::optional<int> FindSplitTable(std::string_view split) const;
+};
+
+struct Relation {
+  std::string name;
+  int source_type = 0;
+  int destination_type = 0;
+  int table = 0;
+
+  // Where each destination's incoming edges end among those of its chunk.
+  std::string EndsColumn() const { return "ends:" + name; }
+  // Each destination's incoming edges, not counting self-loops.
+  std::string DegreeColumn() const { return "degree:" + name; }
+};
+
+struct Schema {
+  std::vector<Table> tables;
+  std::vector<VertexType> types;
+  std::vector<Relation> relations;
+  std::vector<uint64_t> chunk_digests;
+  std::string fingerprint;
+
+  int chunks() const { return static_cast<int>(chunk_digests.size()); }
+  ChunkRange all_chunks() const { return {0, chunks()}; }
+  const Table& VerticesOf(int type) const { return tables[types[type].table]; }
+  const Table& EdgesOf(int relation) const { return tables[relations[relation].table]; }
+  // Members of the splits of that name, over all types.
+  int64_t SplitSize(std::string_view split, ChunkRange range) const;
+
+  absl::StatusOr<ChunkRange> ChunksOf(ShardSpec shard) const;
+};
+
+// The chunk whose share of the id index holds `id`.
+int IndexChunkOf(UserId id, int chunks);
+
+}  // namespace khop
