@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "graph/stored_graph.h"
+
+namespace khop {
+
+struct ColumnRef {
+  int table = 0;
+  int column = 0;
+};
+
+absl::StatusOr<size_t> RowBytes(const Schema& schema, ColumnRef ref);
+
+// Copies a column's value in each of `rows` to `out`, one after another. Ascending rows are the
+// quickest.
+absl::Status GatherRows(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
+                        std::byte* out);
+
+}  // namespace khop

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/buffer.h"
+#include "graph/stored_graph.h"
+
+namespace khop {
+
+inline constexpr int64_t kAllNeighbours = -1;
+
+struct SampleSpec {
+  int relation = 0;
+  // At most this many incoming edges per vertex, uniformly and without replacement.
+  int64_t fanout = kAllNeighbours;
+  uint64_t key = 0;
+};
+
+// Ragged: the first `counts[0]` sources belong to the first vertex, and so on.
+struct Neighbours {
+  Buffer<int64_t> counts;
+  Buffer<Vertex> sources;
+
+  void clear() {
+    counts.clear();
+    sources.clear();
+  }
+};
+
+// Appends a sample of each vertex's incoming edges to `out`. A vertex's sample depends on `spec`
+// and the vertex alone. Ascending vertices are the quickest.
+absl::Status SampleNeighbours(const StoredGraph& graph, const SampleSpec& spec,
+                              std::span<const Vertex> vertices, Neighbours& out);
+
+}  // namespace khop
