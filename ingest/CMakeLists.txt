@@ -1,0 +1,9 @@
+find_package(Arrow CONFIG REQUIRED)
+find_package(re2 CONFIG REQUIRED)
+find_package(TBB CONFIG REQUIRED)
+
+khop_library(khop_ingest
+  SOURCES cells.cc csv_file.cc csv_graph.cc generate.cc import.cc incoming.cc labels.cc
+          npy_file.cc npy_graph.cc placement.cc store.cc
+  PUBLIC khop_graph
+  PRIVATE Arrow::arrow_shared hwy::hwy hwy::hwy_contrib re2::re2 TBB::tbb)
