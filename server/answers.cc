@@ -1,0 +1,145 @@
+#include "server/answers.h"
+
+#include <algorithm>
+
+#include "base/pool.h"
+#include "proto/packing.h"
+#include "sampler/find.h"
+#include "sampler/gather.h"
+#include "sampler/neighbours.h"
+
+namespace khop {
+namespace {
+
+// Large enough to hide the cost of a message, and small enough to stay in a core's cache between
+// being gathered and being sent.
+constexpr size_t kPieceBytes = size_t{1} << 20;
+constexpr size_t kPieceWords = kPieceBytes / sizeof(int64_t);
+
+template <typename T>
+std::span<const T> TakeFront(std::span<const T>& values, size_t count) {
+  const std::span<const T> front = values.first(std::min(count, values.size()));
+  values = values.subspan(front.size());
+  return front;
+}
+
+struct Scratch {
+  Buffer<Row> rows;
+  Neighbours neighbours;
+};
+
+// Shared by all calls, because gRPC's threads come and go. Never destroyed: gRPC may return a
+// piece while the process exits.
+template <typename T>
+std::shared_ptr<T> Borrow() {
+  constexpr size_t kMaxIdle = 8;
+  static const auto* const kPool = new Pool<T>(kMaxIdle);
+  return kPool->Take();
+}
+
+absl::Status SendNeighbours(int task, const Neighbours& neighbours, bool is_last,
+                            Send<rpc::SampleReply> send) {
+  std::span<const int64_t> counts = neighbours.counts;
+  std::span<const Vertex> sources = neighbours.sources;
+  // A hub's neighbours can fill many pieces.
+  while (!counts.empty() || !sources.empty()) {
+    rpc::SampleReply reply;
+    reply.set_task(task);
+    Pack(TakeFront(counts, 2 * kPieceWords), *reply.mutable_counts());
+    Pack(TakeFront(sources, 2 * kPieceWords), *reply.mutable_neighbours());
+    KHOP_RETURN_IF_ERROR(send(reply, is_last && counts.empty() && sources.empty()));
+  }
+  return absl::OkStatus();
+}
+
+// Collects gathered rows, and hands gRPC each full piece without copying it.
+class PieceWriter {
+ public:
+  explicit PieceWriter(Send<rpc::GatherReply> send) : send_(send) { piece_->clear(); }
+
+  absl::Status Write(const StoredGraph& graph, ColumnRef column, std::span<const Row> rows) {
+    KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), column));
+    while (!rows.empty()) {
+      if (!piece_->empty() && piece_->size() + row_bytes > kPieceBytes) {
+        KHOP_RETURN_IF_ERROR(Flush(false));
+      }
+      const size_t room = std::max<size_t>(1, (kPieceBytes - piece_->size()) / row_bytes);
+      const std::span<const Row> part = TakeFront(rows, room);
+      KHOP_RETURN_IF_ERROR(
+          GatherRows(graph, column, part, piece_->extend(part.size() * row_bytes)));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Flush(bool is_last) {
+    const std::string_view bytes(reinterpret_cast<const char*>(piece_->data()), piece_->size());
+    absl::Status sent;
+    {
+      rpc::GatherReply reply;
+      reply.set_data(absl::MakeCordFromExternal(bytes, [held = std::move(piece_)] {}));
+      sent = send_(reply, is_last);
+    }
+    piece_ = Borrow<Buffer<std::byte>>();
+    piece_->clear();
+    return sent;
+  }
+
+ private:
+  Send<rpc::GatherReply> send_;
+  std::shared_ptr<Buffer<std::byte>> piece_ = Borrow<Buffer<std::byte>>();
+};
+
+}  // namespace
+
+absl::Status Answer(const StoredGraph& graph, const rpc::FindRequest& request,
+                    Send<rpc::FindReply> send) {
+  std::span<const int64_t> ids(request.ids().data(), request.ids_size());
+  while (!ids.empty()) {
+    rpc::FindReply reply;
+    for (const int64_t id : TakeFront(ids, kPieceWords)) {
+      KHOP_ASSIGN_OR_RETURN(const Vertex vertex, FindVertex(graph, request.type(), UserId{id}));
+      reply.add_vertices(Number(vertex));
+    }
+    KHOP_RETURN_IF_ERROR(send(reply, ids.empty()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Answer(const StoredGraph& graph, const rpc::SampleRequest& request,
+                    Send<rpc::SampleReply> send) {
+  constexpr size_t kVerticesPerStep = 1024;
+  const std::shared_ptr<Scratch> scratch = Borrow<Scratch>();
+  for (int index = 0; index < request.tasks_size(); ++index) {
+    const rpc::SampleRequest::Task& task = request.tasks(index);
+    const SampleSpec spec{.relation = task.relation(), .fanout = task.fanout(), .key = task.key()};
+    scratch->rows.clear();
+    KHOP_RETURN_IF_ERROR(Unpack(task.vertices(), scratch->rows));
+    for (std::span<const Vertex> vertices = scratch->rows; !vertices.empty();) {
+      Neighbours& found = scratch->neighbours;
+      found.clear();
+      while (!vertices.empty() && found.counts.size() + found.sources.size() < kPieceWords) {
+        KHOP_RETURN_IF_ERROR(
+            SampleNeighbours(graph, spec, TakeFront(vertices, kVerticesPerStep), found));
+      }
+      const bool is_last = vertices.empty() && index + 1 == request.tasks_size();
+      KHOP_RETURN_IF_ERROR(SendNeighbours(index, found, is_last, send));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Answer(const StoredGraph& graph, const rpc::GatherRequest& request,
+                    Send<rpc::GatherReply> send) {
+  const std::shared_ptr<Scratch> scratch = Borrow<Scratch>();
+  PieceWriter writer(send);
+  for (const rpc::GatherRequest::Task& task : request.tasks()) {
+    scratch->rows.clear();
+    KHOP_RETURN_IF_ERROR(Unpack(task.rows(), scratch->rows));
+    for (const int column : task.columns()) {
+      KHOP_RETURN_IF_ERROR(writer.Write(graph, {task.table(), column}, scratch->rows));
+    }
+  }
+  return writer.Flush(true);
+}
+
+}  // namespace khop

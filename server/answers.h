@@ -1,0 +1,21 @@
+#pragma once
+
+#include "absl/functional/function_ref.h"
+#include "graph/stored_graph.h"
+#include "proto/shard.pb.h"
+
+// From a request to its replies, in pieces of bounded size. Requests are checked, not trusted.
+namespace khop {
+
+// Takes one reply, and whether it is known to be the last. A failure ends the answer.
+template <typename Reply>
+using Send = absl::FunctionRef<absl::Status(const Reply& reply, bool is_last)>;
+
+absl::Status Answer(const StoredGraph& graph, const rpc::FindRequest& request,
+                    Send<rpc::FindReply> send);
+absl::Status Answer(const StoredGraph& graph, const rpc::SampleRequest& request,
+                    Send<rpc::SampleReply> send);
+absl::Status Answer(const StoredGraph& graph, const rpc::GatherRequest& request,
+                    Send<rpc::GatherReply> send);
+
+}  // namespace khop
