@@ -1,0 +1,96 @@
+#include "client/batch_builder.h"
+
+#include <algorithm>
+
+namespace khop {
+
+absl::Status CheckPlan(const Schema& schema, const Plan& plan) {
+  for (const int64_t fanout : plan.fanouts) {
+    if (fanout < kAllNeighbours) return Invalid("the fanout ", fanout, " is not a count");
+  }
+  for (const ColumnRequest& column : plan.columns) {
+    if (column.type < 0 || column.type >= schema.types.size() ||
+        !schema.VerticesOf(column.type).FindColumn(column.name)) {
+      return absl::NotFoundError(absl::StrCat("the graph's vertices have no '", column.name, "'"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status BatchBuilder::Grow(Batch& batch) {
+  for (VertexSet& type : batch.types) type.ends.assign(1, std::ssize(type.vertices));
+  batch.hops.resize(plan_.fanouts.size());
+  for (int hop = 0; hop < batch.hops.size(); ++hop) {
+    KHOP_RETURN_IF_ERROR(SampleHop(hop, batch));
+    for (int type = 0; type < batch.types.size(); ++type) {
+      KHOP_RETURN_IF_ERROR(RelabelHop(hop, type, batch));
+    }
+  }
+  return GatherColumns(batch);
+}
+
+absl::Status BatchBuilder::SampleHop(int hop, Batch& batch) {
+  const std::vector<Relation>& relations = router_.schema().relations;
+  samples_.resize(relations.size());
+  batch.hops[hop].resize(relations.size());
+  for (int relation = 0; relation < relations.size(); ++relation) {
+    const VertexSet& reached = batch.types[relations[relation].destination_type];
+    const int64_t first = plan_.layout == Layout::kSubgraph && hop > 0 ? reached.ends[hop - 1] : 0;
+    EdgeSet& edges = batch.hops[hop][relation];
+    edges.first_destination = Position{first};
+    SampleQuery& query = samples_[relation];
+    query.spec = {relation, plan_.fanouts[hop], SampleKey(batch.id, hop, relation)};
+    query.vertices = std::span(reached.vertices).subspan(first);
+    query.offsets = &edges.offsets;
+  }
+  return router_.Sample(samples_);
+}
+
+absl::Status BatchBuilder::RelabelHop(int hop, int type, Batch& batch) {
+  const Schema& schema = router_.schema();
+  pieces_.clear();
+  for (size_t relation = 0; relation < samples_.size(); ++relation) {
+    if (schema.relations[relation].source_type != type) continue;
+    EdgeSet& edges = batch.hops[hop][relation];
+    edges.sources.clear();
+    Position* positions = edges.sources.extend(edges.offsets.back());
+    for (const std::span<const Vertex> piece : samples_[relation].pieces) {
+      pieces_.push_back({piece, positions});
+      positions += piece.size();
+    }
+  }
+  VertexSet& reached = batch.types[type];
+  KHOP_RETURN_IF_ERROR(
+      relabeller_.Relabel(schema.VerticesOf(type).rows(), pieces_, reached.vertices));
+  reached.ends.push_back(std::ssize(reached.vertices));
+  return absl::OkStatus();
+}
+
+absl::Status BatchBuilder::GatherColumns(Batch& batch) {
+  const Schema& schema = router_.schema();
+  std::vector<GatherQuery> queries;
+  batch.columns.resize(plan_.columns.size());
+  for (size_t i = 0; i < plan_.columns.size(); ++i) {
+    const ColumnRequest& request = plan_.columns[i];
+    const VertexSet& reached = batch.types[request.type];
+    const std::span<const Vertex> rows(
+        reached.vertices.data(), request.seeds_only ? reached.ends.front() : reached.ends.back());
+    const int table = schema.types[request.type].table;
+    const int column = schema.tables[table].ColumnIndex(request.name);
+    const size_t row_bytes = schema.tables[table].columns[column].row_bytes();
+    batch.columns[i].clear();
+    const GatherTarget target{column, row_bytes, batch.columns[i].extend(rows.size() * row_bytes)};
+    // Columns of the same rows share a query, so that the rows travel once.
+    const auto shared = std::ranges::find_if(queries, [&](const GatherQuery& query) {
+      return query.table == table && query.rows.size() == rows.size();
+    });
+    if (shared == queries.end()) {
+      queries.push_back({table, rows, {target}});
+    } else {
+      shared->targets.push_back(target);
+    }
+  }
+  return router_.Gather(queries);
+}
+
+}  // namespace khop

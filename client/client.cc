@@ -1,0 +1,77 @@
+#include "client/client.h"
+
+#include <algorithm>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "client/cover.h"
+#include "client/mapped_shard.h"
+#include "client/remote_shard.h"
+
+namespace khop {
+namespace {
+
+// Null unless the server's own files are within reach.
+std::shared_ptr<const StoredGraph> TryToMap(const Sighting& server) {
+  if (server.entry.host_id() != HostId()) return nullptr;
+  const auto graph = StoredGraph::Open(server.description.graph_path(), server.shard());
+  const bool same = graph.ok() && (*graph)->schema().fingerprint == server.entry.fingerprint();
+  return same ? *graph : nullptr;
+}
+
+}  // namespace
+
+absl::StatusOr<LocalShards> LocalShards::Parse(std::string_view text) {
+  if (text == "auto") return LocalShards{};
+  std::vector<int> shards;
+  if (text != "none") {
+    for (const std::string_view part : absl::StrSplit(text, ',')) {
+      if (!absl::SimpleAtoi(part, &shards.emplace_back()) || shards.back() < 0) {
+        return Invalid("'", text, "' is not auto, none or a list of shards such as 0,2");
+      }
+    }
+  }
+  return LocalShards{.only = std::move(shards)};
+}
+
+bool LocalShards::Allows(int shard) const { return !only || std::ranges::count(*only, shard) > 0; }
+
+absl::StatusOr<std::shared_ptr<const Client>> Client::Open(const Source& source) {
+  if (source.graph.empty() == source.tracker.empty()) {
+    return Invalid("give either a graph's folder or a tracker");
+  }
+  auto client = std::make_shared<Client>();
+  KHOP_RETURN_IF_ERROR(source.tracker.empty() ? client->Map(source.graph)
+                                              : client->Connect(source));
+  return client;
+}
+
+bool Client::has_remote_shards() const {
+  return std::ranges::any_of(routes_, [](const Route& route) { return route.shard->is_remote(); });
+}
+
+absl::Status Client::Map(const Path& graph) {
+  KHOP_ASSIGN_OR_RETURN(auto stored, StoredGraph::Open(graph));
+  schema_ = stored->schema();
+  routes_.push_back({schema_.chunks(), NewMappedShard(std::move(stored))});
+  return absl::OkStatus();
+}
+
+absl::Status Client::Connect(const Source& source) {
+  KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(source.tracker));
+  KHOP_ASSIGN_OR_RETURN(const std::vector<Sighting> servers, AwaitCover(*directory, source.wait));
+  KHOP_ASSIGN_OR_RETURN(schema_, FetchSchema(servers.front(), source.wait.timeout));
+  if (servers.back().chunks().end != schema_.chunks()) {
+    return Damaged(servers.back().Name(), " reports chunks that do not match the manifest");
+  }
+  for (const Sighting& server : servers) {
+    auto stored = source.local_shards.Allows(server.shard().index) ? TryToMap(server) : nullptr;
+    routes_.push_back(
+        {server.chunks().end, stored != nullptr
+                                  ? NewMappedShard(std::move(stored))
+                                  : NewRemoteShard(server, directory, source.wait, remote_bytes_)});
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace khop

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "base/patience.h"
+#include "client/shard.h"
+#include "graph/schema.h"
+
+namespace khop {
+
+// The shards that a client may map instead of calling, if their servers are on its own host.
+struct LocalShards {
+  // Without a list, any.
+  std::optional<std::vector<int>> only;
+
+  // Reads "auto", "none" or "I,J,...".
+  static absl::StatusOr<LocalShards> Parse(std::string_view text);
+  bool Allows(int shard) const;
+};
+
+// Where a graph comes from: exactly one of a folder and a tracker.
+struct Source {
+  Path graph;
+  // grpc://HOST:PORT, file:///DIR or a folder's path.
+  std::string tracker;
+  LocalShards local_shards;
+  // Bounds the wait for the servers to appear, for each call, and for a lost server's return.
+  WaitPolicy wait;
+};
+
+// A whole graph, as the shards that hold it. Threads may share it.
+class Client {
+ public:
+  struct Route {
+    // The shard holds the chunks from the previous route's end up to this one.
+    int end_chunk = 0;
+    std::unique_ptr<Shard> shard;
+  };
+
+  // Waits until every shard has a server.
+  static absl::StatusOr<std::shared_ptr<const Client>> Open(const Source& source);
+
+  const Schema& schema() const { return schema_; }
+  std::span<const Route> routes() const { return routes_; }
+  bool has_remote_shards() const;
+  // Bytes of requests and replies so far.
+  int64_t remote_bytes() const { return remote_bytes_; }
+
+ private:
+  absl::Status Map(const Path& graph);
+  absl::Status Connect(const Source& source);
+
+  Schema schema_;
+  std::atomic<int64_t> remote_bytes_ = 0;
+  std::vector<Route> routes_;
+};
+
+}  // namespace khop

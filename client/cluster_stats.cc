@@ -1,0 +1,50 @@
+#include "client/cluster_stats.h"
+
+#include <algorithm>
+
+#include "client/cover.h"
+
+namespace khop {
+namespace {
+
+NamedCounts ToCounts(const google::protobuf::RepeatedPtrField<rpc::Description::Count>& counts) {
+  NamedCounts named;
+  for (const rpc::Description::Count& each : counts) named.emplace_back(each.name(), each.count());
+  return named;
+}
+
+ServerStats StatsOf(const Sighting& server) {
+  ServerStats stats{
+      .shard = server.shard(), .address = server.entry.address(), .serving = server.is_serving()};
+  if (!stats.serving) return stats;
+  stats.vertices = ToCounts(server.description.vertices());
+  stats.edges = ToCounts(server.description.edges());
+  stats.training_vertices = server.description.training_vertices();
+  stats.requests = server.description.requests();
+  stats.sampled_edges = server.description.sampled_edges();
+  return stats;
+}
+
+}  // namespace
+
+absl::StatusOr<ClusterStats> ReadClusterStats(const std::string& tracker) {
+  KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(tracker));
+  KHOP_ASSIGN_OR_RETURN(const std::vector<Sighting> sightings, directory->Survey());
+  const absl::StatusOr<Cover> cover = FindCover(sightings, tracker);
+  ClusterStats stats{.health = cover.status()};
+  if (cover.ok() && cover->servers.empty()) {
+    stats.health = absl::UnavailableError(absl::StrCat("the graph is not fully served: missing ",
+                                                       cover->missing, "; ", cover->remedy));
+  }
+  for (const Sighting& each : sightings) {
+    const bool is_leftover =
+        !each.is_serving() &&
+        (stats.health.ok() || std::ranges::any_of(sightings, [&](const Sighting& other) {
+           return other.is_serving() && other.shard() == each.shard();
+         }));
+    if (!is_leftover) stats.servers.push_back(StatsOf(each));
+  }
+  return stats;
+}
+
+}  // namespace khop

@@ -1,0 +1,134 @@
+#include "client/cover.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/random/random.h"
+#include "absl/strings/str_join.h"
+
+namespace khop {
+namespace {
+
+std::string GraphOf(const Sighting& server) {
+  return absl::StrCat(server.Name(), " has ", server.entry.fingerprint().substr(0, 12), " (",
+                      server.description.graph_path(), ")");
+}
+
+// In random order, which spreads clients over replicas.
+std::vector<const Sighting*> Serving(std::span<const Sighting> sightings) {
+  std::vector<const Sighting*> serving;
+  for (const Sighting& each : sightings) {
+    if (each.is_serving()) serving.push_back(&each);
+  }
+  std::ranges::shuffle(serving, absl::BitGen());
+  return serving;
+}
+
+// From each uncovered chunk, takes the server that reaches furthest.
+std::vector<Sighting> Tile(std::span<const Sighting* const> serving) {
+  const std::string host = HostId();
+  std::vector<Sighting> tiles;
+  for (int next = 0; !serving.empty();) {
+    const Sighting& best = **std::ranges::max_element(serving, {}, [&](const Sighting* each) {
+      return std::tuple(each->chunks().Contains(next), each->chunks().end,
+                        each->entry.host_id() == host);
+    });
+    if (!best.chunks().Contains(next)) break;
+    tiles.push_back(best);
+    if (best.shard().index + 1 == best.shard().count) return tiles;
+    next = best.chunks().end;
+  }
+  return {};
+}
+
+bool IsServed(std::span<const Sighting* const> serving, ShardSpec shard) {
+  return std::ranges::any_of(serving, [&](const Sighting* each) { return each->shard() == shard; });
+}
+
+Cover DescribeGap(std::span<const Sighting> sightings, std::span<const Sighting* const> serving,
+                  const std::string& tracker) {
+  std::vector<std::string> missing;
+  std::string first_missing = "I/N";
+  const int shards = serving.empty() ? 0 : serving.front()->shard().count;
+  for (ShardSpec shard{0, shards}; shard.index < shards; ++shard.index) {
+    if (IsServed(serving, shard)) continue;
+    if (missing.empty()) first_missing = shard.ToString();
+    missing.push_back(shard.ToString());
+  }
+  Cover gap{.missing = missing.empty() ? "the graph's servers"
+                                       : absl::StrCat(missing.size() == 1 ? "shard " : "shards ",
+                                                      absl::StrJoin(missing, ", ")),
+            .remedy = absl::StrCat("start `khop serve GRAPH --shard ", first_missing, " --tracker ",
+                                   tracker, "`")};
+  const auto unusable = std::ranges::find_if(
+      sightings, [&](const Sighting& each) { return !IsServed(serving, each.shard()); });
+  if (unusable != sightings.end()) {
+    absl::StrAppend(&gap.missing, " (", unusable->Name(), " is listed but ",
+                    unusable->state == Sighting::State::kSilent
+                        ? "does not answer)"
+                        : "is on another host's loopback; it needs --listen)");
+  }
+  return gap;
+}
+
+}  // namespace
+
+absl::StatusOr<Cover> FindCover(std::span<const Sighting> sightings, const std::string& tracker) {
+  const std::vector<const Sighting*> serving = Serving(sightings);
+  for (const Sighting* each : serving) {
+    if (each->entry.fingerprint() != serving.front()->entry.fingerprint()) {
+      return Refused("servers of two different graphs use the tracker ", tracker, ": ",
+                     GraphOf(*serving.front()), " and ", GraphOf(*each),
+                     "; give each graph a tracker of its own");
+    }
+  }
+  if (std::vector<Sighting> tiles = Tile(serving); !tiles.empty()) {
+    return Cover{.servers = std::move(tiles)};
+  }
+  for (const Sighting& each : sightings) {
+    if (each.state == Sighting::State::kForeignLoopback && each.seen_renewing &&
+        !IsServed(serving, each.shard())) {
+      return Refused("the server of shard ", each.shard().ToString(), " on another host (",
+                     each.entry.host_name(), ") published the loopback address ",
+                     each.entry.address(),
+                     "; start it with --listen 0.0.0.0, and --advertise HOST if need be");
+    }
+  }
+  return DescribeGap(sightings, serving, tracker);
+}
+
+absl::StatusOr<std::vector<Sighting>> AwaitCover(Directory& directory, const WaitPolicy& policy) {
+  for (Patience patience(policy);;) {
+    const absl::StatusOr<std::vector<Sighting>> sightings = directory.Survey();
+    if (!sightings.ok() && !absl::IsUnavailable(sightings.status())) return sightings;
+    Cover cover{.missing = absl::StrCat("the tracker and the graph's servers (",
+                                        sightings.status().message(), ")"),
+                .remedy = "check --tracker and start them"};
+    if (sightings.ok()) {
+      KHOP_ASSIGN_OR_RETURN(cover, FindCover(*sightings, directory.tracker_uri()));
+    }
+    if (!cover.servers.empty()) return std::move(cover.servers);
+    KHOP_RETURN_IF_ERROR(patience.Pause(cover.missing, cover.remedy));
+  }
+}
+
+absl::StatusOr<Sighting> AwaitReplacement(Directory& directory, const Sighting& lost,
+                                          Patience& patience) {
+  while (true) {
+    KHOP_RETURN_IF_ERROR(
+        patience.Pause(absl::StrCat("shard ", lost.shard().ToString(), ", whose server at ",
+                                    lost.entry.address(), " stopped answering"),
+                       "restart that server"));
+    const absl::StatusOr<std::vector<Sighting>> sightings = directory.Survey();
+    // With the tracker down as well, the old address is the best guess.
+    if (!sightings.ok()) return lost;
+    for (const Sighting* each : Serving(*sightings)) {
+      if (each->entry.fingerprint() == lost.entry.fingerprint() &&
+          each->chunks().Contains(lost.chunks())) {
+        return *each;
+      }
+    }
+  }
+}
+
+}  // namespace khop

@@ -1,0 +1,79 @@
+#include "client/mapped_shard.h"
+
+#include "sampler/find.h"
+#include "sampler/gather.h"
+
+namespace khop {
+namespace {
+
+absl::Status Perform(const StoredGraph& graph, const SampleTask& task) {
+  task.out->clear();
+  for (const RowRun run : task.vertices.runs) {
+    KHOP_RETURN_IF_ERROR(SampleNeighbours(graph, task.spec, task.vertices.RowsOf(run), *task.out));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Perform(const StoredGraph& graph, const GatherTask& task) {
+  for (const GatherTarget& target : task.targets) {
+    for (const RowRun run : task.rows.runs) {
+      KHOP_RETURN_IF_ERROR(GatherRows(graph, {task.table, target.column}, task.rows.RowsOf(run),
+                                      target.values + run.begin * target.row_bytes));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Perform(const StoredGraph& graph, const FindTask& task) {
+  for (size_t i = 0; i < task.ids.size(); ++i) {
+    KHOP_ASSIGN_OR_RETURN(task.vertices[i], FindVertex(graph, task.type, task.ids[i]));
+  }
+  return absl::OkStatus();
+}
+
+// Works only once advanced, so that remote shards get their requests first.
+template <typename Task>
+class MappedTransfer final : public Transfer {
+ public:
+  MappedTransfer(const StoredGraph& graph, std::span<const Task> tasks)
+      : graph_(graph), tasks_(tasks) {}
+
+  absl::StatusOr<bool> Advance() override {
+    for (const Task& task : tasks_) KHOP_RETURN_IF_ERROR(Perform(graph_, task));
+    return true;
+  }
+
+ private:
+  const StoredGraph& graph_;
+  std::span<const Task> tasks_;
+};
+
+class MappedShard final : public Shard {
+ public:
+  explicit MappedShard(std::shared_ptr<const StoredGraph> graph) : graph_(std::move(graph)) {}
+
+  bool is_remote() const override { return false; }
+  std::unique_ptr<Transfer> Start(std::span<const SampleTask> tasks,
+                                  const Caller& /*caller*/) override {
+    return std::make_unique<MappedTransfer<SampleTask>>(*graph_, tasks);
+  }
+  std::unique_ptr<Transfer> Start(std::span<const GatherTask> tasks,
+                                  const Caller& /*caller*/) override {
+    return std::make_unique<MappedTransfer<GatherTask>>(*graph_, tasks);
+  }
+  std::unique_ptr<Transfer> Start(std::span<const FindTask> tasks,
+                                  const Caller& /*caller*/) override {
+    return std::make_unique<MappedTransfer<FindTask>>(*graph_, tasks);
+  }
+
+ private:
+  std::shared_ptr<const StoredGraph> graph_;
+};
+
+}  // namespace
+
+std::unique_ptr<Shard> NewMappedShard(std::shared_ptr<const StoredGraph> graph) {
+  return std::make_unique<MappedShard>(std::move(graph));
+}
+
+}  // namespace khop

@@ -1,0 +1,145 @@
+#include "client/router.h"
+
+#include <algorithm>
+
+namespace khop {
+namespace {
+
+size_t RouteOf(std::span<const Client::Route> routes, int chunk) {
+  return std::ranges::upper_bound(routes, chunk, {}, &Client::Route::end_chunk) - routes.begin();
+}
+
+}  // namespace
+
+absl::Status Router::DealOut(const Table& table, std::span<const Row> rows, Deal& deal) const {
+  const std::span<const Client::Route> routes = client_->routes();
+  deal.turns.clear();
+  deal.runs.resize(routes.size());
+  deal.neighbours.resize(routes.size());
+  for (std::vector<RowRun>& runs : deal.runs) runs.clear();
+  for (auto begin = rows.begin(); begin != rows.end();) {
+    if (Number(*begin) < 0 || Number(*begin) >= table.rows()) {
+      return Invalid("the table '", table.name, "' has no row ", Number(*begin));
+    }
+    size_t route = 0;
+    auto end = rows.end();
+    if (routes.size() > 1) {
+      route = RouteOf(routes, table.ChunkOf(*begin));
+      const Row first{route == 0 ? 0 : table.bounds[routes[route - 1].end_chunk]};
+      const Row last{table.bounds[routes[route].end_chunk] - 1};
+      end = std::find_if(begin, rows.end(), [=](Row row) { return row < first || row > last; });
+    }
+    const size_t size = end - begin;
+    deal.runs[route].push_back({static_cast<size_t>(begin - rows.begin()), size});
+    deal.turns.push_back({route, size});
+    begin = end;
+  }
+  return absl::OkStatus();
+}
+
+template <typename Task>
+absl::Status Router::Perform(const std::vector<std::vector<Task>>& tasks_by_route) {
+  std::vector<std::unique_ptr<Transfer>> transfers;
+  // Mapped shards come first in each round, so that their work overlaps the servers'.
+  for (const bool remote : {false, true}) {
+    for (size_t route = 0; route < tasks_by_route.size(); ++route) {
+      Shard& shard = *client_->routes()[route].shard;
+      if (shard.is_remote() != remote || tasks_by_route[route].empty()) continue;
+      transfers.push_back(shard.Start(std::span(tasks_by_route[route]), caller_));
+    }
+  }
+  while (!transfers.empty()) {
+    for (std::unique_ptr<Transfer>& transfer : transfers) {
+      KHOP_ASSIGN_OR_RETURN(const bool complete, transfer->Advance());
+      if (complete) transfer.reset();
+    }
+    std::erase(transfers, nullptr);
+  }
+  return absl::OkStatus();
+}
+
+void Router::Collect(const Deal& deal, SampleQuery& query) {
+  struct Unread {
+    const int64_t* counts;
+    const Vertex* sources;
+  };
+  std::vector<Unread> unread;
+  unread.reserve(deal.neighbours.size());
+  for (const Neighbours& each : deal.neighbours) {
+    unread.push_back({each.counts.data(), each.sources.data()});
+  }
+  query.pieces.clear();
+  query.offsets->resize(query.vertices.size() + 1);
+  int64_t* offset = query.offsets->data();
+  int64_t total = *offset++ = 0;
+  for (const auto& [route, size] : deal.turns) {
+    const int64_t before = total;
+    for (const int64_t count : std::span(unread[route].counts, size)) *offset++ = total += count;
+    query.pieces.emplace_back(unread[route].sources, total - before);
+    unread[route].counts += size;
+    unread[route].sources += total - before;
+  }
+}
+
+absl::Status Router::Sample(std::span<SampleQuery> queries) {
+  deals_.resize(std::max(deals_.size(), queries.size()));
+  std::vector<std::vector<SampleTask>> tasks(client_->routes().size());
+  for (size_t i = 0; i < queries.size(); ++i) {
+    const SampleQuery& query = queries[i];
+    Deal& deal = deals_[i];
+    const int type = schema().relations[query.spec.relation].destination_type;
+    KHOP_RETURN_IF_ERROR(DealOut(schema().VerticesOf(type), query.vertices, deal));
+    for (size_t route = 0; route < tasks.size(); ++route) {
+      if (deal.runs[route].empty()) continue;
+      tasks[route].push_back(
+          {query.spec, {query.vertices, deal.runs[route]}, &deal.neighbours[route]});
+    }
+  }
+  KHOP_RETURN_IF_ERROR(Perform(tasks));
+  for (size_t i = 0; i < queries.size(); ++i) Collect(deals_[i], queries[i]);
+  return absl::OkStatus();
+}
+
+absl::Status Router::Gather(std::span<const GatherQuery> queries) {
+  deals_.resize(std::max(deals_.size(), queries.size()));
+  std::vector<std::vector<GatherTask>> tasks(client_->routes().size());
+  for (size_t i = 0; i < queries.size(); ++i) {
+    const GatherQuery& query = queries[i];
+    Deal& deal = deals_[i];
+    KHOP_RETURN_IF_ERROR(DealOut(schema().tables[query.table], query.rows, deal));
+    for (size_t route = 0; route < tasks.size(); ++route) {
+      if (deal.runs[route].empty()) continue;
+      tasks[route].push_back({query.table, {query.rows, deal.runs[route]}, query.targets});
+    }
+  }
+  return Perform(tasks);
+}
+
+absl::StatusOr<std::vector<Vertex>> Router::Find(int type, std::span<const UserId> ids) {
+  const std::span<const Client::Route> routes = client_->routes();
+  const auto route_of = [&](UserId id) {
+    return RouteOf(routes, IndexChunkOf(id, schema().chunks()));
+  };
+  std::vector<std::vector<UserId>> asked(routes.size());
+  for (const UserId id : ids) asked[route_of(id)].push_back(id);
+  std::vector<std::vector<Vertex>> answers(routes.size());
+  std::vector<std::vector<FindTask>> tasks(routes.size());
+  for (size_t route = 0; route < routes.size(); ++route) {
+    answers[route].resize(asked[route].size());
+    if (!asked[route].empty()) tasks[route].push_back({type, asked[route], answers[route]});
+  }
+  KHOP_RETURN_IF_ERROR(Perform(tasks));
+
+  std::vector<Vertex> vertices;
+  std::vector<size_t> read(routes.size());
+  for (const UserId id : ids) {
+    const size_t route = route_of(id);
+    if (vertices.emplace_back(answers[route][read[route]++]) == kNoVertex) {
+      return absl::NotFoundError(absl::StrCat("the graph has no ", schema().types[type].name,
+                                              " with the id ", Number(id)));
+    }
+  }
+  return vertices;
+}
+
+}  // namespace khop

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "client/client.h"
+
+namespace khop {
+
+struct SampleQuery {
+  SampleSpec spec;
+  std::span<const Vertex> vertices;
+  // The sample of `vertices[i]` is [offsets[i], offsets[i + 1]) of all the pieces joined. The
+  // pieces stay valid until the router samples again.
+  Buffer<int64_t>* offsets = nullptr;
+  std::vector<std::span<const Vertex>> pieces;
+};
+
+struct GatherQuery {
+  int table = 0;
+  std::span<const Row> rows;
+  std::vector<GatherTarget> targets;
+};
+
+// Splits queries among the shards, one request to each and all at once, and puts the answers in
+// the queries' order. It reuses its buffers, so each thread needs its own.
+class Router {
+ public:
+  explicit Router(std::shared_ptr<const Client> client, Caller caller = {})
+      : client_(std::move(client)), caller_(std::move(caller)) {}
+
+  const Client& client() const { return *client_; }
+  const Schema& schema() const { return client_->schema(); }
+
+  absl::Status Sample(std::span<SampleQuery> queries);
+  absl::Status Gather(std::span<const GatherQuery> queries);
+
+  // One integer column of a table.
+  template <typename T>
+  absl::StatusOr<Buffer<T>> Read(int table, std::string_view column, std::span<const Row> rows) {
+    Buffer<T> values(rows.size());
+    const GatherQuery query{table,
+                            rows,
+                            {{schema().tables[table].ColumnIndex(column), sizeof(T),
+                              reinterpret_cast<std::byte*>(values.data())}}};
+    KHOP_RETURN_IF_ERROR(Gather({&query, 1}));
+    return values;
+  }
+
+  // Fails if an id is unknown.
+  absl::StatusOr<std::vector<Vertex>> Find(int type, std::span<const UserId> ids);
+
+ private:
+  // One query's rows, dealt out to the routes.
+  struct Deal {
+    struct Turn {
+      size_t route;
+      size_t size;
+    };
+    std::vector<Turn> turns;
+    std::vector<std::vector<RowRun>> runs;
+    std::vector<Neighbours> neighbours;
+  };
+
+  absl::Status DealOut(const Table& table, std::span<const Row> rows, Deal& deal) const;
+  static void Collect(const Deal& deal, SampleQuery& query);
+  template <typename Task>
+  absl::Status Perform(const std::vector<std::vector<Task>>& tasks_by_route);
+
+  std::shared_ptr<const Client> client_;
+  Caller caller_;
+  std::vector<Deal> deals_;
+};
+
+}  // namespace khop

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <semaphore>
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/status.h"
+#include "graph/ids.h"
+#include "sampler/neighbours.h"
+
+namespace khop {
+
+// The thread on whose behalf a shard works.
+struct Caller {
+  // Ends any wait with CANCELLED.
+  std::stop_token stop;
+  // If set, the thread holds one of these while it computes, and lends it out while it waits.
+  std::counting_semaphore<>* cores = nullptr;
+};
+
+// The indices [begin, begin + size).
+struct RowRun {
+  size_t begin = 0;
+  size_t size = 0;
+};
+
+// The part of `rows` that falls to one shard.
+struct Selection {
+  std::span<const Row> rows;
+  std::span<const RowRun> runs;
+
+  std::span<const Row> RowsOf(RowRun run) const { return rows.subspan(run.begin, run.size); }
+};
+
+struct SampleTask {
+  SampleSpec spec;
+  Selection vertices;
+  // Receives the runs' samples, one after another.
+  Neighbours* out = nullptr;
+};
+
+// The value of `rows[i]` goes to `values + i * row_bytes`.
+struct GatherTarget {
+  int column = 0;
+  size_t row_bytes = 0;
+  std::byte* values = nullptr;
+};
+
+struct GatherTask {
+  int table = 0;
+  Selection rows;
+  std::span<const GatherTarget> targets;
+};
+
+struct FindTask {
+  int type = 0;
+  std::span<const UserId> ids;
+  std::span<Vertex> vertices;
+};
+
+// Work that a shard has begun. Destroying it abandons the work.
+class Transfer {
+ public:
+  virtual ~Transfer() = default;
+  // Does the next piece of the work, and returns whether it is complete.
+  virtual absl::StatusOr<bool> Advance() = 0;
+};
+
+// A run of chunks, near or far. Tasks and caller must outlive their transfer. Threads may share
+// a shard.
+class Shard {
+ public:
+  virtual ~Shard() = default;
+
+  virtual bool is_remote() const = 0;
+  virtual std::unique_ptr<Transfer> Start(std::span<const SampleTask> tasks,
+                                          const Caller& caller) = 0;
+  virtual std::unique_ptr<Transfer> Start(std::span<const GatherTask> tasks,
+                                          const Caller& caller) = 0;
+  virtual std::unique_ptr<Transfer> Start(std::span<const FindTask> tasks,
+                                          const Caller& caller) = 0;
+};
+
+}  // namespace khop

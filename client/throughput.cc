@@ -1,0 +1,55 @@
+#include "client/throughput.h"
+
+namespace khop {
+namespace {
+
+void AddFeatures(const Schema& schema, Plan& plan) {
+  for (int type = 0; type < schema.types.size(); ++type) {
+    if (!schema.VerticesOf(type).FindColumn(kFeaturesColumn)) continue;
+    plan.columns.push_back({.name = std::string(kFeaturesColumn), .type = type});
+  }
+  if (schema.VerticesOf(0).FindColumn(kLabelColumn)) {
+    plan.columns.push_back({.name = std::string(kLabelColumn), .seeds_only = true});
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Throughput> MeasureThroughput(const std::shared_ptr<const Client>& client,
+                                             ThroughputOptions options) {
+  const Schema& schema = client->schema();
+  Router router(client);
+  KHOP_ASSIGN_OR_RETURN(Seeds seeds, schema.types.front().FindSplitTable(kTrainSplit)
+                                         ? Seeds::OfSplit(router, 0, kTrainSplit)
+                                         : Seeds::OfType(schema, 0));
+  if (seeds.size() == 0 || options.batches < 1) return Invalid("there is nothing to time");
+  LoaderOptions& loading = options.loading;
+  if (options.features) AddFeatures(schema, loading.plan);
+  // More than is taken, so that as many batches are under way at the end as at the start.
+  loading.epochs = options.warm_up_batches + options.batches + int64_t{8} * loading.threads;
+  // This thread would only wait for the other.
+  if (loading.threads == 1 && !client->has_remote_shards()) loading.threads = 0;
+  KHOP_ASSIGN_OR_RETURN(const auto loader, Loader::Create(client, std::move(seeds), loading));
+  for (int64_t i = 0; i < options.warm_up_batches; ++i) {
+    KHOP_RETURN_IF_ERROR(loader->Next().status());
+  }
+
+  int64_t vertices = 0;
+  int64_t edges = 0;
+  const int64_t bytes_before = client->remote_bytes();
+  const Clock::time_point start = Clock::now();
+  for (int64_t i = 0; i < options.batches; ++i) {
+    KHOP_ASSIGN_OR_RETURN(const auto batch, loader->Next());
+    vertices += batch->CountVertices();
+    edges += batch->CountEdges();
+  }
+  const Seconds elapsed = Clock::now() - start;
+  const auto batches = static_cast<double>(options.batches);
+  return Throughput{.batches_per_second = batches / elapsed.count(),
+                    .vertices_per_batch = static_cast<double>(vertices) / batches,
+                    .edges_per_batch = static_cast<double>(edges) / batches,
+                    .remote_bytes_per_batch =
+                        static_cast<double>(client->remote_bytes() - bytes_before) / batches};
+}
+
+}  // namespace khop
