@@ -1,0 +1,151 @@
+#include "trainer/learner.h"
+
+#include <ATen/Parallel.h>
+#include <torch/csrc/jit/serialization/pickle.h>
+#include <torch/optim/adam.h>
+
+#include "trainer/gcn.h"
+#include "trainer/guard.h"
+
+namespace khop {
+namespace {
+
+std::vector<float> ToVector(const at::Tensor& tensor) {
+  const at::Tensor dense = tensor.contiguous();
+  return {dense.const_data_ptr<float>(), dense.const_data_ptr<float>() + dense.numel()};
+}
+
+std::vector<at::Tensor> ValuesOf(const Gcn& model) {
+  std::vector<at::Tensor> values;
+  for (const Gcn::Parameter& parameter : model.parameters()) values.push_back(parameter.value);
+  return values;
+}
+
+class GcnLearner final : public Learner {
+ public:
+  GcnLearner(const TrainOptions& options, const Schema& schema, Group& group)
+      : schema_(schema),
+        group_(group),
+        model_(options, schema.VerticesOf(0).GetColumn(kFeaturesColumn).width,
+               std::ssize(schema.types.front().classes)),
+        parameters_(ValuesOf(model_)),
+        optimizer_(
+            parameters_,
+            torch::optim::AdamOptions(options.learning_rate).weight_decay(options.weight_decay)) {
+    for (const at::Tensor& parameter : parameters_) size_ += parameter.numel();
+    bucket_ = at::zeros(size_ + kTallySize, at::kFloat);
+    const std::vector<at::Tensor> gradients = Unflatten(bucket_);
+    for (size_t i = 0; i < parameters_.size(); ++i) parameters_[i].mutable_grad() = gradients[i];
+  }
+
+  absl::Status AdoptRankZero() {
+    at::Tensor weights = FlatWeights();
+    KHOP_RETURN_IF_ERROR(group_.CopyFromRankZero(weights, "sharing the first weights"));
+    SetWeights(ToVector(weights));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Tally> ComputeGradient(Batch& batch) override {
+    return Guard("computing a gradient", [&]() -> absl::StatusOr<Tally> {
+      bucket_.zero_();
+      const auto [loss, correct] = Score(batch, Mode::kTraining);
+      const auto seeds = static_cast<double>(batch.global_size);
+      (loss / seeds).backward();
+      bucket_[size_] = loss.detach();
+      bucket_[size_ + 1] = correct;
+      KHOP_RETURN_IF_ERROR(group_.Sum(bucket_, "summing gradients"));
+      return Tally{bucket_[size_].item<double>(), bucket_[size_ + 1].item<double>(), seeds};
+    });
+  }
+
+  absl::Status ApplyGradient() override {
+    return Guard("updating the weights", [&] {
+      optimizer_.step();
+      return absl::OkStatus();
+    });
+  }
+
+  absl::StatusOr<Tally> Evaluate(Batch& batch) override {
+    return Guard("evaluating", [&]() -> absl::StatusOr<Tally> {
+      const at::NoGradGuard no_gradient;
+      const auto [loss, correct] = Score(batch, Mode::kEvaluation);
+      return Tally{loss.item<double>(), correct.item<double>(),
+                   static_cast<double>(batch.seed_ordinals.size())};
+    });
+  }
+
+  absl::StatusOr<std::vector<float>> Logits(Batch& batch) override {
+    return Guard("predicting", [&]() -> absl::StatusOr<std::vector<float>> {
+      const at::NoGradGuard no_gradient;
+      input_.Read(schema_, batch);
+      return ToVector(model_.Forward(input_, Mode::kEvaluation));
+    });
+  }
+
+  std::vector<float> Weights() const override { return ToVector(FlatWeights()); }
+  std::vector<float> Gradient() const override { return ToVector(bucket_.narrow(0, 0, size_)); }
+
+  void SetWeights(const std::vector<float>& weights) override {
+    const at::NoGradGuard no_gradient;
+    const std::vector<at::Tensor> values = Unflatten(at::tensor(weights));
+    for (size_t i = 0; i < parameters_.size(); ++i) parameters_[i].copy_(values[i]);
+  }
+
+  absl::StatusOr<std::string> SerializeWeights() const override {
+    return Guard("saving the weights", [&]() -> absl::StatusOr<std::string> {
+      c10::Dict<std::string, at::Tensor> state;
+      for (const auto& [name, value] : model_.parameters()) state.insert(name, value.detach());
+      const std::vector<char> bytes = torch::jit::pickle_save(state);
+      return std::string(bytes.begin(), bytes.end());
+    });
+  }
+
+ private:
+  static constexpr int64_t kTallySize = 2;
+
+  // The summed loss, and the number of right answers.
+  std::pair<at::Tensor, at::Tensor> Score(Batch& batch, Mode mode) {
+    input_.Read(schema_, batch);
+    const at::Tensor logits = model_.Forward(input_, mode);
+    const at::Tensor labels =
+        at::tensor(at::ArrayRef(input_.labels().data(), input_.labels().size())).to(at::kLong);
+    return {at::cross_entropy_loss(logits, labels, {}, at::Reduction::Sum),
+            logits.argmax(1).eq(labels).sum()};
+  }
+
+  at::Tensor FlatWeights() const {
+    const at::NoGradGuard no_gradient;
+    return at::flatten_dense_tensors(parameters_);
+  }
+
+  std::vector<at::Tensor> Unflatten(const at::Tensor& flat) const {
+    return at::unflatten_dense_tensors(flat, parameters_);
+  }
+
+  const Schema& schema_;
+  Group& group_;
+  Gcn model_;
+  GcnInput input_;
+  std::vector<at::Tensor> parameters_;
+  torch::optim::Adam optimizer_;
+  int64_t size_ = 0;
+  // The parameters' gradients are views of this, and the tally follows them, so that a step takes
+  // one all-reduce and no copy.
+  at::Tensor bucket_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Learner>> Learner::Create(const TrainOptions& options,
+                                                         const Schema& schema, Group& group) {
+  KHOP_RETURN_IF_ERROR(CheckTrainable(schema));
+  return Guard("building the model", [&]() -> absl::StatusOr<std::unique_ptr<Learner>> {
+    auto learner = std::make_unique<GcnLearner>(options, schema, group);
+    KHOP_RETURN_IF_ERROR(learner->AdoptRankZero());
+    return learner;
+  });
+}
+
+void SetComputeThreads(int threads) { at::set_num_threads(threads); }
+
+}  // namespace khop

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/files.h"
+#include "base/network.h"
+
+namespace khop {
+
+// Names a file through which the ranks of one host meet, in place of a port.
+inline constexpr const char* kRendezvousFileVariable = "KHOP_RENDEZVOUS_FILE";
+
+// This process's place in a job.
+struct Ranks {
+  int rank = 0;
+  int world_size = 1;
+  int local_rank = 0;
+  int local_world_size = 1;
+  // With several ranks, one of these says where they meet.
+  HostPort master;
+  Path rendezvous_file;
+  // Whether torchrun hosts the store at `master`, rather than rank 0.
+  bool launcher_hosts_store = false;
+
+  // Reads torchrun's variables. Without them, this is the only rank.
+  static absl::StatusOr<Ranks> FromEnvironment();
+
+  // Fails if several ranks have nowhere to meet.
+  absl::Status CheckMeetingPlace() const;
+};
+
+}  // namespace khop
