@@ -1,0 +1,34 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(indicators CONFIG REQUIRED)
+
+# CLI11 is compiled once, rather than in every file that has flags.
+set(cli11_source "${CMAKE_CURRENT_BINARY_DIR}/cli11.cc")
+set(cli11_includes "#include <CLI/CLI.hpp>\n")
+foreach(part App Argv Config Encoding ExtraValidators Formatter Option Split StringTools TypeTools
+             Validators)
+  string(APPEND cli11_includes "#include <CLI/impl/${part}_inl.hpp>\n")
+endforeach()
+file(CONFIGURE OUTPUT "${cli11_source}" CONTENT "${cli11_includes}")
+add_library(khop_cli11 STATIC "${cli11_source}")
+target_link_libraries(khop_cli11 PUBLIC CLI11::CLI11)
+target_compile_definitions(khop_cli11 PUBLIC CLI11_COMPILE)
+
+khop_library(khop_cli
+  SOURCES command.cc flags.cc text.cc
+  PUBLIC khop_cli11 khop_client khop_server khop_trainer_setup
+  PRIVATE glog::glog)
+set_source_files_properties(command.cc PROPERTIES
+  COMPILE_DEFINITIONS KHOP_VERSION="${PROJECT_VERSION}")
+
+# A server starts without loading Arrow or LibTorch, so those commands are executables of their own.
+add_executable(khop khop_main.cc bench.cc children.cc info.cc run.cc sample.cc serve.cc signals.cc
+                    stats.cc)
+target_link_libraries(khop PRIVATE khop_cli khop_warnings nlohmann_json::nlohmann_json)
+
+add_executable(khop-import import_main.cc)
+target_link_libraries(khop-import PRIVATE khop_cli khop_ingest khop_warnings)
+
+add_executable(khop-train train_main.cc training_display.cc)
+target_link_libraries(khop-train PRIVATE khop_cli khop_trainer khop_warnings indicators::indicators)
+
+add_custom_target(commands DEPENDS khop khop-import khop-train)

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "cli/signals.h"
+
+namespace khop {
+
+// khop processes that cannot outlive this one, even if it is killed. Use it from the main thread,
+// and start them before any other thread exists.
+class Children {
+ public:
+  struct Launch {
+    // What messages call it.
+    std::string name;
+    std::vector<std::string> arguments;
+    std::map<std::string, std::string> variables;
+  };
+
+  Children() = default;
+  Children(const Children&) = delete;
+  Children& operator=(const Children&) = delete;
+  // Stops them, the latest first.
+  ~Children();
+
+  // Starts one that is meant to finish.
+  absl::Status StartJob(const Launch& launch);
+  // Starts one that is meant to keep running, and returns the line that it prints once ready.
+  absl::StatusOr<std::string> StartService(const Launch& launch, Seconds timeout);
+
+  // Fails as soon as a job fails, a service ends, or this process is told to stop.
+  absl::Status AwaitJobs();
+
+ private:
+  struct Child {
+    std::string name;
+    pid_t pid;
+    bool is_job;
+  };
+
+  absl::Status Start(const Launch& launch, int output);
+  // Takes note of signals and of children that ended, for at most `timeout`.
+  absl::Status Watch(Seconds timeout);
+
+  Signals signals_;
+  std::vector<Child> running_;
+};
+
+}  // namespace khop

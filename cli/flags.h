@@ -1,0 +1,50 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "client/batch.h"
+#include "client/client.h"
+#include "server/shard_server.h"
+#include "trainer/options.h"
+
+// Flags that several commands share. Each writes to an object that must outlive the parse.
+namespace khop {
+
+// A flag whose text `parse` turns into a StatusOr of the value.
+template <typename T, typename Parse>
+CLI::Option* AddParsed(CLI::App& command, const std::string& name, T& value, Parse parse,
+                       const std::string& help) {
+  return command.add_option_function<std::string>(
+      name,
+      [&value, name, parse](const std::string& text) {
+        auto parsed = parse(text);
+        RejectUnlessOk(Within(parsed.status(), name));
+        value = *std::move(parsed);
+      },
+      help);
+}
+
+// A whole number from `low` to `high`.
+CLI::Validator Between(int64_t low, int64_t high);
+inline constexpr int64_t kMaxCount = int64_t{1} << 40;
+
+CLI::Option* AddTracker(CLI::App& command, std::string& uri);
+CLI::Option* AddFanouts(CLI::App& command, std::vector<int64_t>& fanouts);
+void AddLayout(CLI::App& command, Layout& layout);
+void AddSeed(CLI::App& command, uint64_t& seed);
+
+// How a client treats its servers. Returns the flags.
+std::vector<CLI::Option*> AddClientFlags(CLI::App& command, Source& source);
+// Those, and exactly one of --graph and --tracker.
+void AddSource(CLI::App& command, Source& source);
+
+// --listen and --advertise. Returns the flags.
+std::vector<CLI::Option*> AddAddressFlags(CLI::App& command, ServerOptions& options);
+
+// Returns the flags.
+std::vector<CLI::Option*> AddTrainFlags(CLI::App& command, TrainOptions& options);
+
+}  // namespace khop

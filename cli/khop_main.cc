@@ -1,0 +1,16 @@
+#include <array>
+
+#include "cli/command.h"
+
+int main(int argc, char** argv) {
+  constexpr auto kCommands = std::to_array<khop::Command>({
+      {"bench", khop::DefineBench},
+      {"info", khop::DefineInfo},
+      {"run", khop::DefineRun},
+      {"sample", khop::DefineSample},
+      {"serve", khop::DefineServe},
+      {"stats", khop::DefineStats},
+      {"tracker", khop::DefineTracker},
+  });
+  return khop::RunCommandLine(argc, argv, kCommands);
+}

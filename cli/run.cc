@@ -1,0 +1,97 @@
+#include "cli/children.h"
+#include "cli/flags.h"
+#include "cli/text.h"
+#include "graph/stored_graph.h"
+#include "trainer/ranks.h"
+#include "trainer/results.h"
+
+namespace khop {
+namespace {
+
+struct RunFlags {
+  Path graph;
+  int servers = 1;
+  int trainers = 1;
+  std::string tracker_kind = "rpc";
+  // These are parsed only to find a mistake before anything starts. The trainers get the text.
+  Source source;
+  TrainOptions training;
+  std::vector<CLI::Option*> forwarded;
+};
+
+// What every trainer would otherwise report, each in a line of its own.
+absl::Status CheckAhead(const RunFlags& flags) {
+  KHOP_RETURN_IF_ERROR(CheckDevice(flags.training.device));
+  KHOP_RETURN_IF_ERROR(CheckRunFolder(flags.training));
+  KHOP_ASSIGN_OR_RETURN(const auto graph, StoredGraph::Open(flags.graph));
+  KHOP_RETURN_IF_ERROR(graph->schema().ChunksOf({0, flags.servers}).status());
+  return CheckTrainable(graph->schema());
+}
+
+std::vector<std::string> TrainArguments(const RunFlags& flags, const std::string& tracker) {
+  std::vector<std::string> arguments = {"train", "--tracker", tracker};
+  for (const CLI::Option* flag : flags.forwarded) {
+    if (flag->count() > 0) arguments.push_back(flag->get_name() + "=" + flag->results().back());
+  }
+  return arguments;
+}
+
+absl::Status Run(const RunFlags& flags) {
+  KHOP_RETURN_IF_ERROR(CheckAhead(flags));
+  KHOP_ASSIGN_OR_RETURN(
+      const ScratchFolder scratch,
+      ScratchFolder::Create(std::filesystem::temp_directory_path() / "khop-run-"));
+  std::filesystem::permissions(scratch.path(), std::filesystem::perms::owner_all);
+  const Seconds timeout = flags.source.wait.timeout;
+  Children children;
+  std::string tracker = scratch.path() / "tracker";
+  if (flags.tracker_kind == "rpc") {
+    KHOP_ASSIGN_OR_RETURN(
+        tracker,
+        children.StartService({"the tracker", {"tracker", "--listen", "127.0.0.1:0"}}, timeout));
+  }
+  for (ShardSpec shard{0, flags.servers}; shard.index < shard.count; ++shard.index) {
+    const Children::Launch server{
+        "the server of shard " + shard.ToString(),
+        {"serve", "--shard", shard.ToString(), "--tracker", tracker, "--", flags.graph}};
+    KHOP_RETURN_IF_ERROR(children.StartService(server, timeout).status());
+  }
+  Tell(absl::StrCat(flags.servers, " server(s) and ", flags.trainers,
+                    " trainer(s) use the tracker ", tracker));
+  const std::string world_size = absl::StrCat(flags.trainers);
+  for (int index = 0; index < flags.trainers; ++index) {
+    const std::string rank = absl::StrCat(index);
+    KHOP_RETURN_IF_ERROR(
+        children.StartJob({"the trainer of rank " + rank,
+                           TrainArguments(flags, tracker),
+                           {{"RANK", rank},
+                            {"LOCAL_RANK", rank},
+                            {"WORLD_SIZE", world_size},
+                            {"LOCAL_WORLD_SIZE", world_size},
+                            {"TORCHELASTIC_USE_AGENT_STORE", "False"},
+                            {kRendezvousFileVariable, scratch.path() / "rendezvous"}}}));
+  }
+  KHOP_RETURN_IF_ERROR(children.AwaitJobs());
+  KHOP_ASSIGN_OR_RETURN(const ClusterStats stats, ReadClusterStats(tracker));
+  Print("\n" + FormatStats(stats));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Action DefineRun(CLI::App& command) {
+  constexpr int kMaxProcesses = 256;
+  const auto flags = std::make_shared<RunFlags>();
+  command.add_option("GRAPH", flags->graph, "A stored graph")->required();
+  command.add_option("--servers", flags->servers, "Servers, one for each shard")
+      ->transform(Between(1, kMaxProcesses));
+  command.add_option("--trainers", flags->trainers, "Trainers, one for each rank")
+      ->transform(Between(1, kMaxProcesses));
+  command.add_option("--tracker-kind", flags->tracker_kind, "How trainers find the servers")
+      ->check(CLI::IsMember({"rpc", "file"}));
+  flags->forwarded = AddClientFlags(command, flags->source);
+  std::ranges::copy(AddTrainFlags(command, flags->training), std::back_inserter(flags->forwarded));
+  return [flags] { return Run(*flags); };
+}
+
+}  // namespace khop

@@ -1,0 +1,42 @@
+#include "cli/flags.h"
+#include "cli/signals.h"
+#include "tracker/tracker_server.h"
+
+namespace khop {
+
+Action DefineServe(CLI::App& command) {
+  const auto options = std::make_shared<ServerOptions>();
+  command.add_option("GRAPH", options->graph, "A stored graph")->required();
+  AddParsed(command, "--shard", options->shard, ShardSpec::Parse, "Serve shard I of N, from 0")
+      ->type_name("I/N")
+      ->default_str(options->shard.ToString());
+  AddTracker(command, options->tracker)->required();
+  AddAddressFlags(command, *options);
+  return [options]() -> absl::Status {
+    const Signals signals;
+    KHOP_ASSIGN_OR_RETURN(const auto server, ShardServer::Start(*options));
+    Print(
+        absl::StrCat("serving shard ", options->shard.ToString(), " at ", server->address(), "\n"));
+    signals.AwaitStop();
+    return absl::OkStatus();
+  };
+}
+
+Action DefineTracker(CLI::App& command) {
+  const auto listen = std::make_shared<HostPort>("127.0.0.1");
+  AddParsed(command, "--listen", *listen, HostPort::Parse,
+            "Where to serve; without a port, on a free one")
+      ->type_name("HOST[:PORT]")
+      ->default_str(listen->host);
+  return [listen]() -> absl::Status {
+    const Signals signals;
+    KHOP_ASSIGN_OR_RETURN(const auto server, StartTrackerServer(*listen));
+    HostPort address = server->address();
+    if (IsWildcard(address.host)) address.host = FirstExternalAddress().value_or("127.0.0.1");
+    Print(absl::StrCat("grpc://", address.ToString(), "\n"));
+    signals.AwaitStop();
+    return absl::OkStatus();
+  };
+}
+
+}  // namespace khop

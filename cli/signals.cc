@@ -1,0 +1,32 @@
+#include "cli/signals.h"
+
+#include "absl/time/time.h"
+
+namespace khop {
+
+Signals::Signals() {
+  sigemptyset(&held_);
+  for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&held_, signal);
+  // Under nohup it is ignored, and holding it back would deliver it after all.
+  struct sigaction hangup{};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&held_, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &held_, nullptr);
+}
+
+std::optional<int> Signals::Await(Seconds timeout) const {
+  const timespec limit = absl::ToTimespec(absl::Seconds(timeout.count()));
+  const int signal = sigtimedwait(&held_, nullptr, &limit);
+  return signal < 0 ? std::nullopt : std::optional(signal);
+}
+
+bool Signals::AwaitStop(Seconds timeout) const {
+  return Await(timeout).value_or(SIGCHLD) != SIGCHLD;
+}
+
+void Signals::AwaitStop() const {
+  while (!AwaitStop(std::chrono::hours(1))) {
+  }
+}
+
+}  // namespace khop
