@@ -37,7 +37,7 @@ absl::Status BatchBuilder::SampleHop(int hop, Batch& batch) {
     const VertexSet& reached = batch.types[relations[relation].destination_type];
     const int64_t first = plan_.layout == Layout::kSubgraph && hop > 0 ? reached.ends[hop - 1] : 0;
     EdgeSet& edges = batch.hops[hop][relation];
-    edges.first_destination = Position{first};
+    edges.first_destination = static_cast<Position>(first);
     SampleQuery& query = samples_[relation];
     query.spec = {relation, plan_.fanouts[hop], SampleKey(batch.id, hop, relation)};
     query.vertices = std::span(reached.vertices).subspan(first);

@@ -15,7 +15,7 @@ using Vertex = Row;
 inline constexpr Vertex kNoVertex{-1};
 
 // A vertex's place among those of its type in one batch.
-enum class Position : int64_t {};
+enum class Position : uint32_t {};
 
 template <typename Id>
   requires std::is_enum_v<Id>

@@ -61,7 +61,8 @@ void GcnInput::Weigh(const EdgeSet& edges, SparseMatrix& matrix) const {
   };
   for (int64_t destination = 0; destination < destinations; ++destination) {
     const std::span<const Position> sources = edges.SourcesOf(destination);
-    const int64_t held = std::ssize(sources) - std::ranges::count(sources, Position{destination});
+    const int64_t held =
+        std::ssize(sources) - std::ranges::count(sources, static_cast<Position>(destination));
     const float own = inverse_roots_[destination];
     const float others = held == 0 ? 0 : own * (degrees_[destination] / static_cast<float>(held));
     add(destination, own);

@@ -17,13 +17,13 @@ struct Group::Backend {
 Group::Group(Ranks ranks) : ranks_(std::move(ranks)) {}
 Group::~Group() = default;
 
-absl::StatusOr<std::unique_ptr<Group>> Group::Join(const Ranks& ranks,
-                                                   std::map<std::string, std::string> settings,
-                                                   const WaitPolicy& wait) {
+absl::StatusOr<std::unique_ptr<Group>> Group::Join(
+    const Ranks& ranks, const std::map<std::string, std::string>& settings,
+    const WaitPolicy& wait) {
   std::unique_ptr<Group> group(new Group(ranks));
   if (ranks.world_size == 1) return group;
   group->backend_ = std::make_unique<Backend>();
-  KHOP_ASSIGN_OR_RETURN(group->backend_->c10d, Rendezvous(ranks, std::move(settings), wait));
+  KHOP_ASSIGN_OR_RETURN(group->backend_->c10d, Rendezvous(ranks, settings, wait));
   return group;
 }
 

@@ -21,9 +21,9 @@ namespace khop {
 class Group {
  public:
   // Fails if a rank stays away, comes twice, or has other `settings`.
-  static absl::StatusOr<std::unique_ptr<Group>> Join(const Ranks& ranks,
-                                                     std::map<std::string, std::string> settings,
-                                                     const WaitPolicy& wait);
+  static absl::StatusOr<std::unique_ptr<Group>> Join(
+      const Ranks& ranks, const std::map<std::string, std::string>& settings,
+      const WaitPolicy& wait);
   ~Group();
 
   const Ranks& ranks() const { return ranks_; }

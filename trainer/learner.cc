@@ -1,7 +1,8 @@
 #include "trainer/learner.h"
 
 #include <ATen/Parallel.h>
-#include <torch/csrc/jit/serialization/pickle.h>
+#include <torch/csrc/jit/serialization/export.h>
+#include <torch/csrc/jit/serialization/pickler.h>
 #include <torch/optim/adam.h>
 
 #include "trainer/gcn.h"
@@ -19,6 +20,25 @@ std::vector<at::Tensor> ValuesOf(const Gcn& model) {
   std::vector<at::Tensor> values;
   for (const Gcn::Parameter& parameter : model.parameters()) values.push_back(parameter.value);
   return values;
+}
+
+// As `pickle_save` writes it, less the type tags that `torch.load` refuses by default.
+std::string TorchFile(const c10::IValue& value) {
+  std::string pickle;
+  torch::jit::Pickler pickler([&](const char* data, size_t size) { pickle.append(data, size); },
+                              nullptr, nullptr, nullptr, nullptr, /*tag_aggregates=*/false);
+  pickler.protocol();
+  pickler.pushIValue(value);
+  pickler.stop();
+  std::string file;
+  caffe2::serialize::PyTorchStreamWriter writer([&](const void* data, size_t size) {
+    file.append(static_cast<const char*>(data), size);
+    return size;
+  });
+  torch::jit::writeArchiveAndTensors("data", pickle.data(), pickle.size(), pickler.tensorData(),
+                                     writer);
+  writer.writeEndOfFile();
+  return file;
 }
 
 class GcnLearner final : public Learner {
@@ -95,8 +115,7 @@ class GcnLearner final : public Learner {
     return Guard("saving the weights", [&]() -> absl::StatusOr<std::string> {
       c10::Dict<std::string, at::Tensor> state;
       for (const auto& [name, value] : model_.parameters()) state.insert(name, value.detach());
-      const std::vector<char> bytes = torch::jit::pickle_save(state);
-      return std::string(bytes.begin(), bytes.end());
+      return TorchFile(state);
     });
   }
 

@@ -1,10 +1,14 @@
 #include "trainer/rendezvous.h"
 
+#include <future>
+#include <iostream>
+#include <thread>
 #include <torch/csrc/distributed/c10d/FileStore.hpp>
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
 
+#include "absl/cleanup/cleanup.h"
 #include "trainer/guard.h"
 #include "trainer/roll_call.h"
 
@@ -36,6 +40,23 @@ class StoreBoard final : public Noticeboard {
   c10d::Store& store_;
 };
 
+// c10d waits for ever on a store that accepts a connection and then keeps silent. So `action` runs
+// on a thread that may be left behind, and must own all that it uses.
+template <typename Action>
+auto CallStore(const Ranks& ranks, const WaitPolicy& wait, Action action) -> decltype(action()) {
+  // Lets an action that keeps the deadline itself give its own reason.
+  constexpr Seconds kGrace{3};
+  const std::string lost = absl::StrCat(
+      "rank ", ranks.rank, " cannot meet the others at ",
+      ranks.rendezvous_file.empty() ? ranks.master.ToString() : ranks.rendezvous_file.native(),
+      "; rank 0 has ended, or another program has that port");
+  std::packaged_task<decltype(action())()> task([=] { return Guard(lost, action); });
+  auto result = task.get_future();
+  std::thread(std::move(task)).detach();
+  if (result.wait_for(wait.timeout + kGrace) == std::future_status::ready) return result.get();
+  return TimedOut(lost, ": no answer within ", wait.timeout.count(), " s");
+}
+
 // c10d would listen on every interface, and explain a taken port with a stack trace.
 absl::StatusOr<Descriptor> ListenAsMaster(const HostPort& master) {
   HostPort address = master;
@@ -51,7 +72,9 @@ absl::StatusOr<Descriptor> ListenAsMaster(const HostPort& master) {
 
 absl::StatusOr<StorePointer> OpenStore(const Ranks& ranks, const WaitPolicy& wait) {
   if (!ranks.rendezvous_file.empty()) {
-    return c10::make_intrusive<c10d::FileStore>(ranks.rendezvous_file, ranks.world_size);
+    return CallStore(ranks, wait, [=]() -> absl::StatusOr<StorePointer> {
+      return c10::make_intrusive<c10d::FileStore>(ranks.rendezvous_file, ranks.world_size);
+    });
   }
   c10d::TCPStoreOptions options{.port = static_cast<uint16_t>(ranks.master.port),
                                 .isServer = ranks.rank == 0 && !ranks.launcher_hosts_store,
@@ -67,7 +90,9 @@ absl::StatusOr<StorePointer> OpenStore(const Ranks& ranks, const WaitPolicy& wai
                                         "start rank 0 on the host MASTER_ADDR"));
   }
   if (options.isServer) options.masterListenFd = listener.release();
-  return c10::make_intrusive<c10d::TCPStore>(ranks.master.host, options);
+  return CallStore(ranks, wait, [=]() -> absl::StatusOr<StorePointer> {
+    return c10::make_intrusive<c10d::TCPStore>(ranks.master.host, options);
+  });
 }
 
 // Gloo's own choice is whatever the host's name resolves to, which is often loopback.
@@ -86,32 +111,38 @@ absl::StatusOr<std::shared_ptr<gloo::transport::Device>> ChooseDevice(const Rank
   return Gloo::createDeviceForHostname(address);
 }
 
+absl::StatusOr<c10::intrusive_ptr<c10d::Backend>> ConnectGloo(StorePointer store,
+                                                              const Ranks& ranks,
+                                                              const WaitPolicy& wait) {
+  // Twice the time, so that a rank which waits for a shard gets to say so first.
+  const auto options = c10d::ProcessGroupGloo::Options::create(InMilliseconds(2 * wait.timeout));
+  options->threads = 1;
+  KHOP_ASSIGN_OR_RETURN(options->devices.emplace_back(), ChooseDevice(ranks));
+  // Gloo greets on standard output, which is for results.
+  std::cout.setstate(std::ios::failbit);
+  const absl::Cleanup unmute = [] { std::cout.clear(); };
+  return c10::make_intrusive<c10d::ProcessGroupGloo>(std::move(store), ranks.rank, ranks.world_size,
+                                                     options);
+}
+
 }  // namespace
 
 absl::StatusOr<c10::intrusive_ptr<c10d::Backend>> Rendezvous(
-    const Ranks& ranks, std::map<std::string, std::string> settings, const WaitPolicy& wait) {
+    const Ranks& ranks, const std::map<std::string, std::string>& settings,
+    const WaitPolicy& wait) {
   KHOP_RETURN_IF_ERROR(ranks.CheckMeetingPlace());
-  const std::string lost = absl::StrCat(
-      "rank ", ranks.rank, " cannot meet the others at ",
-      ranks.rendezvous_file.empty() ? ranks.master.ToString() : ranks.rendezvous_file.native(),
-      "; rank 0 has ended, or another program has that port");
-  KHOP_ASSIGN_OR_RETURN(const StorePointer store,
-                        Guard(lost, [&] { return OpenStore(ranks, wait); }));
-  StoreBoard board(*store);
-  KHOP_ASSIGN_OR_RETURN(const std::string prefix, Guard(lost, [&] {
-                          return CallRoll(board, ranks, std::move(settings), wait);
+  // Makes c10d obey TORCH_CPP_LOG_LEVEL.
+  c10::initLogging();
+  KHOP_ASSIGN_OR_RETURN(const StorePointer store, OpenStore(ranks, wait));
+  KHOP_ASSIGN_OR_RETURN(const std::string prefix, CallStore(ranks, wait, [=] {
+                          StoreBoard board(*store);
+                          return CallRoll(board, ranks, settings, wait);
                         }));
   return Guard(absl::StrCat("rank ", ranks.rank, " cannot connect to the other ranks; set ",
                             "GLOO_SOCKET_IFNAME to an interface that they reach"),
-               [&]() -> absl::StatusOr<c10::intrusive_ptr<c10d::Backend>> {
-                 // Twice the time, so that a rank which waits for a shard gets to say so first.
-                 const auto options =
-                     c10d::ProcessGroupGloo::Options::create(InMilliseconds(2 * wait.timeout));
-                 options->threads = 1;
-                 KHOP_ASSIGN_OR_RETURN(options->devices.emplace_back(), ChooseDevice(ranks));
-                 return c10::make_intrusive<c10d::ProcessGroupGloo>(
-                     c10::make_intrusive<c10d::PrefixStore>(prefix, store), ranks.rank,
-                     ranks.world_size, options);
+               [&] {
+                 return ConnectGloo(c10::make_intrusive<c10d::PrefixStore>(prefix, store), ranks,
+                                    wait);
                });
 }
 

@@ -11,6 +11,6 @@ namespace khop {
 
 // Meets the other ranks, and connects c10d's backend to them.
 absl::StatusOr<c10::intrusive_ptr<c10d::Backend>> Rendezvous(
-    const Ranks& ranks, std::map<std::string, std::string> settings, const WaitPolicy& wait);
+    const Ranks& ranks, const std::map<std::string, std::string>& settings, const WaitPolicy& wait);
 
 }  // namespace khop
