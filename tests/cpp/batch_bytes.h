@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "client/batch.h"
+
+namespace khop {
+
+// Everything that a batch holds, with each array's length before it.
+inline std::string BytesOf(const Batch& batch) {
+  std::string bytes = absl::StrCat(batch.id.epoch, " ", batch.id.step, " ", batch.global_size);
+  const auto add = [&](const auto& array) {
+    const std::span<const std::byte> raw = std::as_bytes(std::span(array));
+    absl::StrAppend(&bytes, " ", raw.size(), ":",
+                    std::string_view(reinterpret_cast<const char*>(raw.data()), raw.size()));
+  };
+  add(batch.seed_ordinals);
+  for (const VertexSet& type : batch.types) {
+    add(type.vertices);
+    add(type.ends);
+  }
+  for (const std::vector<EdgeSet>& hop : batch.hops) {
+    for (const EdgeSet& edges : hop) {
+      absl::StrAppend(&bytes, Number(edges.first_destination));
+      add(edges.offsets);
+      add(edges.sources);
+    }
+  }
+  for (const Buffer<std::byte>& column : batch.columns) add(column);
+  return bytes;
+}
+
+}  // namespace khop
