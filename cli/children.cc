@@ -96,7 +96,7 @@ absl::Status Children::Watch(Seconds timeout) {
   for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
     const auto found = std::ranges::find(running_, pid, &Child::pid);
     if (found == running_.end()) continue;
-    const Child child = *found;
+    const Child child = std::move(*found);
     running_.erase(found);
     if (child.is_job && status == 0) continue;
     return Refused(child.name, " ", DescribeEnd(status), ", so the run was stopped");

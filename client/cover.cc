@@ -100,7 +100,7 @@ absl::StatusOr<Cover> FindCover(std::span<const Sighting> sightings, const std::
 absl::StatusOr<std::vector<Sighting>> AwaitCover(Directory& directory, const WaitPolicy& policy) {
   for (Patience patience(policy);;) {
     const absl::StatusOr<std::vector<Sighting>> sightings = directory.Survey();
-    if (!sightings.ok() && !absl::IsUnavailable(sightings.status())) return sightings;
+    if (!sightings.ok() && !absl::IsUnavailable(sightings.status())) return sightings.status();
     Cover cover{.missing = absl::StrCat("the tracker and the graph's servers (",
                                         sightings.status().message(), ")"),
                 .remedy = "check --tracker and start them"};

@@ -149,7 +149,7 @@ std::string EncodeManifest(const Schema& schema) {
 }
 
 absl::StatusOr<Schema> DecodeManifest(std::string_view content) {
-  const absl::Status damaged = Damaged("the manifest is damaged; copy or import the graph again");
+  absl::Status damaged = Damaged("the manifest is damaged; copy or import the graph again");
   stored::ManifestFile file;
   if (!content.starts_with(kMagic) || !file.ParseFromString(content.substr(kMagic.size()))) {
     return damaged;

@@ -15,9 +15,9 @@ class NpyFile {
  public:
   template <typename T>
   struct Matrix {
-    const T* data = nullptr;
-    int64_t row_stride = 0;
-    int64_t column_stride = 0;
+    const T* data;
+    int64_t row_stride;
+    int64_t column_stride;
 
     T operator()(int64_t row, int64_t column) const {
       return data[row * row_stride + column * column_stride];

@@ -34,7 +34,7 @@ class Blueprint {
 
   // `fill(chunk, out)` writes the chunk's values. Threads call it at once.
   template <typename T, typename Fill>
-  void AddColumn(int table, Column column, Fill fill) {
+  void AddColumn(int table, Column column, const Fill& fill) {
     const int index = static_cast<int>(schema_.tables[table].columns.size());
     schema_.tables[table].columns.push_back(std::move(column));
     fillers_.emplace_back(
@@ -127,7 +127,7 @@ void AddType(Blueprint& blueprint, const InputVertices& type, const TypePlacemen
                     .table = table,
                     .id_index_table = AddIdIndex(blueprint, type, placement),
                     .classes = type.classes};
-  for (SplitIndex split = 0; split < std::ssize(kSplitNames); ++split) {
+  for (SplitIndex split = 0; split < SplitIndex{kSplitNames.size()}; ++split) {
     if (std::ranges::find(type.splits, split) == type.splits.end()) continue;
     stored.splits.push_back(AddSplit(blueprint, type, placement, split));
   }

@@ -30,7 +30,7 @@ absl::StatusOr<std::unique_ptr<Group>> Group::Join(
 template <typename Start>
 absl::Status Group::Collective(std::string_view phase, Start start) {
   if (backend_ == nullptr) return absl::OkStatus();
-  const absl::Status status = Guard("c10d", [&] {
+  absl::Status status = Guard("c10d", [&] {
     start(*backend_->c10d)->wait();
     return absl::OkStatus();
   });

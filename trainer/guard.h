@@ -10,7 +10,7 @@ namespace khop {
 // LibTorch reports failures by exceptions, whose text goes on into a stack trace. This runs
 // `action`, which returns a status, and turns an exception into one line that names `phase`.
 template <typename Action>
-auto Guard(std::string_view phase, Action action) -> decltype(action()) {
+auto Guard(std::string_view phase, const Action& action) -> decltype(action()) {
   try {
     return action();
   } catch (const std::exception& error) {

@@ -62,7 +62,7 @@ class RollCall {
       if (is_judge()) Judge();
       const std::optional<std::string> verdict = board_.Read(Key("verdict"));
       if (verdict && absl::StrContains(*verdict, claim_.token)) return Obey(*verdict);
-      const absl::Status taken = Refused("rank ", ranks_.rank, " is already taken in this job; ",
+      absl::Status taken = Refused("rank ", ranks_.rank, " is already taken in this job; ",
                                          "give each process its own RANK or --node-rank");
       if (verdict && !ranks_.launcher_hosts_store) return taken;
       const absl::Status paused =
