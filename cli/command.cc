@@ -28,7 +28,7 @@ constexpr auto kListings = std::to_array<Listing>({
      "khop generate tables --nodes 100000"},
     {"import", "khop-import", "Turn tables or arrays into a stored graph",
      "khop import --edges edges.csv --nodes nodes.csv --undirected --out graph"},
-    {"info", "khop", "Describe a stored graph", "khop info graph --verify"},
+    {"info", "khop", "Describe a stored graph", "khop info graph --servers 4"},
     {"tracker", "khop", "Run the RPC tracker", "khop tracker --listen 127.0.0.1:7000"},
     {"serve", "khop", "Serve one shard of a graph",
      "khop serve graph --shard 0/2 --tracker /shared/tracker"},

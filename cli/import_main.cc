@@ -6,6 +6,16 @@
 #include "ingest/import.h"
 
 namespace khop {
+namespace {
+
+absl::StatusOr<Dtype> ParseFeatureType(const std::string& text) {
+  for (const Dtype type : kFeatureTypes) {
+    if (text == NameOf(type)) return type;
+  }
+  return Invalid("'", text, "' is not float32, float16 or bfloat16");
+}
+
+}  // namespace
 
 Action DefineGenerate(CLI::App& command) {
   const auto options = std::make_shared<GenerateOptions>();
@@ -37,6 +47,10 @@ Action DefineImport(CLI::App& command) {
       ->default_str("")
       ->excludes(folder);
   command.add_flag("--undirected", options->store.undirected, "Store each edge in both directions");
+  AddParsed(command, "--feature-type", options->store.feature_type, ParseFeatureType,
+            "How features are stored; the 16-bit types round them and halve their bytes")
+      ->type_name("float32|float16|bfloat16")
+      ->default_str("float32");
   command.add_option("--out", options->store.out, "The stored graph's folder")
       ->type_name("GRAPH")
       ->required();

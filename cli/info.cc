@@ -1,13 +1,15 @@
+#include "absl/strings/str_format.h"
 #include "cli/flags.h"
 #include "cli/json.h"
 #include "cli/text.h"
-#include "graph/stored_graph.h"
+#include "graph/shard_report.h"
 
 namespace khop {
 namespace {
 
 struct InfoFlags {
   Path graph;
+  int servers = 0;
   bool verify = false;
   bool json = false;
 };
@@ -33,16 +35,52 @@ Json ToJson(const Schema& schema) {
   return json;
 }
 
+double CutShare(std::span<const ShardSize> shards) {
+  double edges = 0;
+  double cut = 0;
+  for (const ShardSize& shard : shards) {
+    edges += static_cast<double>(shard.edges);
+    cut += static_cast<double>(shard.cut_edges);
+  }
+  return edges == 0 ? 0 : cut / edges;
+}
+
+void AddShards(std::span<const ShardSize> shards, Json& json) {
+  for (const ShardSize& shard : shards) {
+    json["shards"].push_back({{"nodes", shard.vertices},
+                              {"training_nodes", shard.training_vertices},
+                              {"edges", shard.edges},
+                              {"cut_edges", shard.cut_edges},
+                              {"bytes", shard.bytes}});
+    }
+  json["edge_cut"] = CutShare(shards);
+}
+
+std::string FormatShards(std::span<const ShardSize> shards) {
+  const auto percent = [](double share) { return absl::StrFormat("%.1f%%", 100 * share); };
+  std::vector<std::vector<std::string>> rows = {
+      {"shard", "vertices", "training", "edges", "cut", "bytes"}};
+  for (const ShardSize& shard : shards) {
+    rows.push_back({absl::StrCat(rows.size() - 1, "/", shards.size()), Grouped(shard.vertices),
+                    Grouped(shard.training_vertices), Grouped(shard.edges),
+                    percent(CutShare({&shard, 1})), Grouped(shard.bytes)});
+  }
+  return absl::StrCat("\n", FormatTable(rows, 1), percent(CutShare(shards)), " of the edges are cut\n");
+}
+
 absl::Status Info(const InfoFlags& flags) {
   KHOP_ASSIGN_OR_RETURN(const auto graph, StoredGraph::Open(flags.graph));
   if (flags.verify) {
     KHOP_RETURN_IF_ERROR(graph->Verify());
     Tell("every checksum is right");
   }
+  KHOP_ASSIGN_OR_RETURN(const auto shards, MeasureShards(*graph, flags.servers));
   if (flags.json) {
-    PrintJson(ToJson(graph->schema()));
+    Json json = ToJson(graph->schema());
+    if (!shards.empty()) AddShards(shards, json);
+    PrintJson(json);
   } else {
-    Print(FormatSchema(graph->schema()));
+    Print(FormatSchema(graph->schema()) + (shards.empty() ? "" : FormatShards(shards)));
   }
   return absl::OkStatus();
 }
@@ -52,6 +90,9 @@ absl::Status Info(const InfoFlags& flags) {
 Action DefineInfo(CLI::App& command) {
   const auto flags = std::make_shared<InfoFlags>();
   command.add_option("GRAPH", flags->graph, "A stored graph")->required();
+  command.add_option("--servers", flags->servers, "Also show the shards of this many servers")
+      ->transform(Between(1, 1 << 20))
+      ->default_str("");
   command.add_flag("--verify", flags->verify, "Read all of it and check every checksum");
   AddJsonFlag(command, flags->json);
   return [flags] { return Info(*flags); };

@@ -85,8 +85,14 @@ bool HasScalars(const Schema& schema, int table, std::string_view column, Dtype 
   return found != columns.end() && found->type == type && found->width == 1;
 }
 
+bool HasFloatFeaturesOrNone(const Table& vertices) {
+  return !vertices.FindColumn(kFeaturesColumn) ||
+         std::ranges::count(kFeatureTypes, vertices.GetColumn(kFeaturesColumn).type) > 0;
+}
+
 bool IsComplete(const Schema& schema, const VertexType& type) {
   return HasScalars(schema, type.table, kIdColumn, Dtype::kInt64) &&
+         HasFloatFeaturesOrNone(schema.tables[type.table]) &&
          (!schema.tables[type.table].FindColumn(kLabelColumn) ||
           HasScalars(schema, type.table, kLabelColumn, Dtype::kInt32)) &&
          HasScalars(schema, type.id_index_table, kIdColumn, Dtype::kInt64) &&

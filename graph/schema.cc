@@ -8,7 +8,10 @@
 
 namespace khop {
 
-size_t SizeOf(Dtype type) { return type == Dtype::kInt64 ? 8 : 4; }
+size_t SizeOf(Dtype type) {
+  if (type == Dtype::kFloat16 || type == Dtype::kBFloat16) return 2;
+  return type == Dtype::kInt64 ? 8 : 4;
+}
 
 std::string_view NameOf(Dtype type) {
   switch (type) {
@@ -20,6 +23,10 @@ std::string_view NameOf(Dtype type) {
       return "int64";
     case Dtype::kFloat32:
       return "float32";
+    case Dtype::kFloat16:
+      return "float16";
+    case Dtype::kBFloat16:
+      return "bfloat16";
   }
   return "unknown";
 }

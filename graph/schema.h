@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -33,7 +34,9 @@ inline constexpr std::string_view kTestSplit = "test";
 inline constexpr int32_t kNoLabel = -1;
 
 // The values are those of the manifest.
-enum class Dtype : uint8_t { kInt32 = 1, kUint32, kInt64, kFloat32 };
+enum class Dtype : uint8_t { kInt32 = 1, kUint32, kInt64, kFloat32, kFloat16, kBFloat16 };
+
+inline constexpr std::array kFeatureTypes = {Dtype::kFloat32, Dtype::kFloat16, Dtype::kBFloat16};
 
 size_t SizeOf(Dtype type);
 std::string_view NameOf(Dtype type);
@@ -121,7 +124,10 @@ struct Schema {
   int chunks() const { return static_cast<int>(chunk_digests.size()); }
   ChunkRange all_chunks() const { return {0, chunks()}; }
   const Table& VerticesOf(int type) const { return tables[types[type].table]; }
-  const Table& EdgesOf(int relation) const { return tables[relations[relation].table]; }
+  // Whether a relation's sources, ends and degrees are stored in 32 bits rather than 64.
+  bool IsNarrow(const Relation& relation) const {
+    return tables[relation.table].GetColumn(kSourceColumn).type == Dtype::kUint32;
+  }
   // Members of the splits of that name, over all types.
   int64_t SplitSize(std::string_view split, ChunkRange range) const;
 

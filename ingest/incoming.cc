@@ -12,6 +12,7 @@ IncomingEdges::IncomingEdges(InputEdges edges, size_t destinations, bool undirec
     : name_(std::move(edges.name)),
       source_type_(edges.source_type),
       destination_type_(edges.destination_type),
+      is_symmetric_(undirected),
       offsets_(destinations + 2, 0) {
   // A counting sort. Shifted by one, the offsets serve as its cursors and end up in place.
   for (const InputRow to : edges.destinations) ++offsets_[to + size_t{2}];

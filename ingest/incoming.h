@@ -17,8 +17,11 @@ class IncomingEdges {
   const std::string& name() const { return name_; }
   int source_type() const { return source_type_; }
   int destination_type() const { return destination_type_; }
+  bool is_symmetric() const { return is_symmetric_; }
 
-  size_t size() const { return sources_.size(); }
+  // Destination d has the sources [offsets[d], offsets[d + 1]).
+  std::span<const uint64_t> offsets() const { return offsets_; }
+  std::span<const InputRow> sources() const { return sources_; }
   std::span<const InputRow> Of(InputRow destination) const {
     return {sources_.data() + offsets_[destination], sources_.data() + offsets_[destination + 1]};
   }
@@ -30,6 +33,7 @@ class IncomingEdges {
   std::string name_;
   int source_type_;
   int destination_type_;
+  bool is_symmetric_;
   Buffer<uint64_t> offsets_;
   Buffer<InputRow> sources_;
 };

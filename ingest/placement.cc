@@ -4,8 +4,8 @@
 #include <bit>
 #include <numeric>
 
-#include "base/permutation.h"
 #include "graph/manifest.h"
+#include "ingest/locality_order.h"
 
 namespace khop {
 namespace {
@@ -17,24 +17,53 @@ std::vector<uint32_t> FirstOfEachType(std::span<const InputVertices> types) {
   return firsts;
 }
 
-// About what each vertex takes on disk, in the joint numbering.
-Buffer<uint64_t> BytesOfVertices(std::span<const InputVertices> types,
-                                 std::span<const IncomingEdges> relations,
-                                 std::span<const uint32_t> firsts) {
-  constexpr size_t kFixedBytes = 32;
+// In the joint numbering. The bytes are about what a vertex takes on disk.
+Buffer<Load> LoadsOf(std::span<const InputVertices> types, std::span<const IncomingEdges> relations,
+                     std::span<const uint32_t> firsts, Dtype feature_type) {
+  constexpr size_t kBytesPerVertex = 24;
   constexpr size_t kBytesPerList = 8;
-  Buffer<uint64_t> bytes;
+  constexpr size_t kBytesPerSplitMember = 8;
+  Buffer<Load> loads;
   for (const InputVertices& type : types) {
-    std::fill_n(bytes.extend(type.ids.size()), type.ids.size(),
-                kFixedBytes + type.feature_width * sizeof(float));
+    const size_t bytes = kBytesPerVertex + type.feature_width * SizeOf(feature_type);
+    for (InputRow row = 0; row < type.ids.size(); ++row) {
+      const SplitIndex split = type.splits.empty() ? kNoSplit : type.splits[row];
+      loads.push_back({bytes + (split == kNoSplit ? 0 : kBytesPerSplitMember),
+                       split != kNoSplit && kSplitNames[split] == kTrainSplit ? 1U : 0U});
+    }
   }
   for (const IncomingEdges& edges : relations) {
     const int type = edges.destination_type();
     for (InputRow row = 0; row < types[type].ids.size(); ++row) {
-      bytes[firsts[type] + row] += kBytesPerList + edges.Of(row).size_bytes();
+      loads[firsts[type] + row].bytes += kBytesPerList + edges.Of(row).size_bytes();
     }
   }
-  return bytes;
+  return loads;
+}
+
+// All relations as one undirected graph, in the joint numbering.
+IncomingEdges Join(std::span<const IncomingEdges> relations, std::span<const uint32_t> firsts) {
+  InputEdges joint;
+  for (const IncomingEdges& edges : relations) {
+    const uint32_t first = firsts[edges.destination_type()];
+    for (InputRow row = 0; first + row < firsts[edges.destination_type() + 1]; ++row) {
+      for (const InputRow source : edges.Of(row)) {
+        joint.sources.push_back(firsts[edges.source_type()] + source);
+        joint.destinations.push_back(first + row);
+      }
+    }
+  }
+  return {std::move(joint), firsts.back(), /*undirected=*/true};
+}
+
+absl::StatusOr<Buffer<uint32_t>> Order(std::span<const IncomingEdges> relations,
+                                       std::span<const uint32_t> firsts,
+                                       std::span<const Load> loads, int chunks) {
+  const auto order = [&](const IncomingEdges& edges) {
+    return OrderByLocality({.offsets = edges.offsets(), .neighbours = edges.sources(), .loads = loads}, chunks);
+  };
+  const bool is_joint = firsts.size() == 2 && relations.size() == 1 && relations[0].is_symmetric();
+  return is_joint ? order(relations[0]) : order(Join(relations, firsts));
 }
 
 // Enough for an even cut into many shards, and few enough to map in milliseconds.
@@ -48,13 +77,13 @@ int ChunksFor(uint64_t bytes, size_t vertices) {
 
 }  // namespace
 
-std::vector<TypePlacement> PlaceVertices(std::span<const InputVertices> types,
-                                         std::span<const IncomingEdges> relations) {
+absl::StatusOr<std::vector<TypePlacement>> PlaceVertices(std::span<const InputVertices> types,
+                                         std::span<const IncomingEdges> relations, Dtype feature_type) {
   const std::vector<uint32_t> firsts = FirstOfEachType(types);
-  const Buffer<uint64_t> bytes = BytesOfVertices(types, relations, firsts);
-  const uint64_t total = std::reduce(bytes.begin(), bytes.end());
-  const int chunks = ChunksFor(total, bytes.size());
-  const Permutation order(bytes.size(), /*key=*/0);
+  const Buffer<Load> loads = LoadsOf(types, relations, firsts, feature_type);
+  const uint64_t total = Sum(loads).bytes;
+  const int chunks = ChunksFor(total, loads.size());
+  KHOP_ASSIGN_OR_RETURN(const Buffer<uint32_t> order, Order(relations, firsts, loads, chunks));
 
   std::vector<TypePlacement> placements(types.size());
   for (size_t type = 0; type < types.size(); ++type) {
@@ -62,14 +91,13 @@ std::vector<TypePlacement> PlaceVertices(std::span<const InputVertices> types,
     placements[type].bounds.assign(chunks + 1, 0);
   }
   uint64_t before = 0;
-  for (size_t place = 0; place < bytes.size(); ++place) {
-    const auto vertex = static_cast<uint32_t>(order(place));
+  for (const uint32_t vertex : order) {
     const size_t type = std::ranges::upper_bound(firsts, vertex) - firsts.begin() - 1;
     TypePlacement& placement = placements[type];
     placement.numbers[vertex - firsts[type]] = placement.rows.size();
     placement.rows.push_back(vertex - firsts[type]);
-    ++placement.bounds[(before + bytes[vertex] / 2) * chunks / total + 1];
-    before += bytes[vertex];
+    ++placement.bounds[(before + loads[vertex].bytes / 2) * chunks / total + 1];
+    before += loads[vertex].bytes;
   }
   for (TypePlacement& placement : placements) {
     std::partial_sum(placement.bounds.begin(), placement.bounds.end(), placement.bounds.begin());

@@ -9,6 +9,7 @@
 #include <limits>
 #include <numeric>
 
+#include "ingest/halves.h"
 #include "ingest/incoming.h"
 #include "ingest/placement.h"
 
@@ -75,6 +76,22 @@ void AddValues(Blueprint& blueprint, int table, const TypePlacement& placement, 
   });
 }
 
+void AddFeatures(Blueprint& blueprint, int table, const TypePlacement& placement,
+                 const InputVertices& type, Dtype stored) {
+  const int64_t width = type.feature_width;
+  const Column column{std::string(kFeaturesColumn), stored, width};
+  if (stored == Dtype::kFloat32) {
+    AddValues(blueprint, table, placement, column, type.features);
+    return;
+  }
+  blueprint.AddColumn<uint16_t>(table, column, [&, stored, width](int chunk, uint16_t* out) {
+    for (const InputRow row : placement.RowsIn(chunk)) {
+      RoundToHalves(type.features.subspan(row * width, width), stored, out);
+      out += width;
+    }
+  });
+}
+
 int AddIdIndex(Blueprint& blueprint, const InputVertices& type, const TypePlacement& placement) {
   using Entry = std::pair<UserId, Vertex>;
   const auto shares = std::make_shared<std::vector<std::vector<Entry>>>(blueprint.chunks());
@@ -111,14 +128,11 @@ Split AddSplit(Blueprint& blueprint, const InputVertices& type, const TypePlacem
   return {name, table};
 }
 
-void AddType(Blueprint& blueprint, const InputVertices& type, const TypePlacement& placement) {
+void AddType(Blueprint& blueprint, const InputVertices& type, const TypePlacement& placement, Dtype feature_type) {
   const int table = blueprint.AddTable("vertices:" + type.name,
                                        [&](int chunk) { return placement.RowsIn(chunk).size(); });
   AddValues<UserId>(blueprint, table, placement, {std::string(kIdColumn)}, type.ids);
-  if (type.feature_width > 0) {
-    AddValues(blueprint, table, placement,
-              {std::string(kFeaturesColumn), Dtype::kFloat32, type.feature_width}, type.features);
-  }
+  if (type.feature_width > 0) AddFeatures(blueprint, table, placement, type, feature_type);
   if (!type.labels.empty()) {
     AddValues<int32_t>(blueprint, table, placement, {std::string(kLabelColumn), Dtype::kInt32},
                        type.labels);
@@ -184,7 +198,10 @@ void AddRelation(Blueprint& blueprint, const IncomingEdges& edges,
 
 absl::StatusOr<Schema> StoreGraph(InputGraph input, const StoreOptions& options) {
   int64_t vertices = 0;
-  for (const InputVertices& type : input.types) vertices += std::ssize(type.ids);
+  for (const InputVertices& type : input.types) {
+    KHOP_RETURN_IF_ERROR(CheckFeaturesFit(type, options.feature_type));
+    vertices += std::ssize(type.ids);
+  }
   if (vertices < 1 || vertices > kMaxInputVertices) {
     return Invalid("the input has ", vertices, " vertices; import takes from 1 to ",
                    kMaxInputVertices);
@@ -195,11 +212,11 @@ absl::StatusOr<Schema> StoreGraph(InputGraph input, const StoreOptions& options)
     const bool undirected = options.undirected && edges.source_type == edges.destination_type;
     relations.emplace_back(std::move(edges), destinations, undirected);
   }
-  const std::vector<TypePlacement> placements = PlaceVertices(input.types, relations);
+  KHOP_ASSIGN_OR_RETURN(const std::vector<TypePlacement> placements, PlaceVertices(input.types, relations, options.feature_type));
 
   Blueprint blueprint(static_cast<int>(placements.front().bounds.size()) - 1);
   for (size_t type = 0; type < placements.size(); ++type) {
-    AddType(blueprint, input.types[type], placements[type]);
+    AddType(blueprint, input.types[type], placements[type], options.feature_type);
   }
   for (const IncomingEdges& edges : relations) {
     AddRelation(blueprint, edges, placements, options.wide_edges);

@@ -11,6 +11,8 @@ struct StoreOptions {
   IfExists if_exists = IfExists::kRefuse;
   // Applies to the relations whose two ends have one type.
   bool undirected = false;
+  // Float32, or one of the 16-bit floats, which round.
+  Dtype feature_type = Dtype::kFloat32;
   // Stores edges in 64 bits even where 32 would do.
   bool wide_edges = false;
 };

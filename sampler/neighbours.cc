@@ -125,7 +125,7 @@ absl::Status SampleNeighbours(const StoredGraph& graph, const SampleSpec& spec,
     return Invalid("the fanout ", spec.fanout, " is neither a count nor -1 for all");
   }
 
-  return schema.EdgesOf(spec.relation).GetColumn(kSourceColumn).type == Dtype::kUint32
+  return schema.IsNarrow(schema.relations[spec.relation])
              ? Sample<uint32_t>(graph, spec, vertices, out)
              : Sample<uint64_t>(graph, spec, vertices, out);
 }

@@ -23,6 +23,15 @@ at::Tensor InitialWeight(int64_t outputs, int64_t inputs, uint64_t key) {
   return weight;
 }
 
+// As float32, which is the batch's own memory if they are stored so.
+at::Tensor FeaturesOf(const GcnInput& input) {
+  const Column& column = input.feature_column();
+  const at::ScalarType half = column.type == Dtype::kFloat16 ? at::kHalf : at::kBFloat16;
+  return at::from_blob(input.features(), {std::ssize(input.vertices()), column.width},
+                       column.type == Dtype::kFloat32 ? at::kFloat : half)
+      .to(at::kFloat);
+}
+
 }  // namespace
 
 Gcn::Gcn(const TrainOptions& options, int64_t features, int64_t classes)
@@ -47,14 +56,13 @@ at::Tensor Gcn::Forward(const GcnInput& input, Mode mode) const {
                    .key = DropoutKey(input.id(), static_cast<int>(layer)),
                    .vertices = input.vertices().data()};
   };
-  const Matrix<float> features = input.features();
-  const int64_t vertices = std::ssize(input.vertices());
-  ForRowsInParallel(vertices, features.width, [&, dropout = dropout_before(0)](Range rows) {
+  at::Tensor values = FeaturesOf(input);
+  const Matrix<float> features{values.data_ptr<float>(), values.size(1)};
+  ForRowsInParallel(values.size(0), features.width, [&, dropout = dropout_before(0)](Range rows) {
     if (normalize_features_) NormalizeRows(features, rows);
     if (dropout.rate > 0) ApplyDropout(dropout, features, rows);
   });
 
-  at::Tensor values = at::from_blob(features.data, {vertices, features.width}, at::kFloat);
   for (size_t layer = 0; 2 * layer < parameters_.size(); ++layer) {
     if (layer > 0) values = ReluAndDropout(values, dropout_before(layer));
     // Propagating first leaves the dense product only the rows that the next layer reads.

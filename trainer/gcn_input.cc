@@ -27,11 +27,9 @@ Plan GcnPlan(const Schema& schema, std::vector<int64_t> fanouts) {
 
 void GcnInput::Read(const Schema& schema, Batch& batch) {
   batch_ = &batch;
-  const Table& table = schema.VerticesOf(0);
-  features_ = {reinterpret_cast<float*>(batch.columns[kFeatures].data()),
-               table.GetColumn(kFeaturesColumn).width};
+  feature_column_ = &schema.VerticesOf(0).GetColumn(kFeaturesColumn);
   degrees_.resize(vertices().size());
-  if (table.GetColumn(schema.relations.front().DegreeColumn()).type == Dtype::kUint32) {
+  if (schema.IsNarrow(schema.relations.front())) {
     ToFloats<uint32_t>(batch.columns[kDegrees], degrees_);
   } else {
     ToFloats<int64_t>(batch.columns[kDegrees], degrees_);
@@ -44,6 +42,8 @@ void GcnInput::Read(const Schema& schema, Batch& batch) {
     Weigh(batch.hops[layers_.size() - 1 - layer].front(), layers_[layer]);
   }
 }
+
+std::byte* GcnInput::features() const { return batch_->columns[kFeatures].data(); }
 
 std::span<const int32_t> GcnInput::labels() const {
   return ValuesOf<int32_t>(batch_->columns[kLabels]);

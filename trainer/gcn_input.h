@@ -20,13 +20,14 @@ Plan GcnPlan(const Schema& schema, std::vector<int64_t> fanouts);
 // stand for all of them. So with every neighbour a layer equals full-graph GCN.
 class GcnInput {
  public:
-  // `batch` must outlive its use.
+  // Both must outlive their use.
   void Read(const Schema& schema, Batch& batch);
 
   const StepId& id() const { return batch_->id; }
   std::span<const Vertex> vertices() const { return batch_->types.front().vertices; }
-  // The batch's own memory, a row for each vertex.
-  Matrix<float> features() const { return features_; }
+  // The batch's own memory, a row of `feature_column()` for each vertex.
+  std::byte* features() const;
+  const Column& feature_column() const { return *feature_column_; }
   // One for each seed.
   std::span<const int32_t> labels() const;
   // Layer 0 reads the features, and the last gives a row for each seed.
@@ -36,7 +37,7 @@ class GcnInput {
   void Weigh(const EdgeSet& edges, SparseMatrix& matrix) const;
 
   Batch* batch_ = nullptr;
-  Matrix<float> features_;
+  const Column* feature_column_ = nullptr;
   // Without self-loops.
   Buffer<float> degrees_;
   Buffer<float> inverse_roots_;
