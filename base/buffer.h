@@ -9,6 +9,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/cpu.h"
+
 namespace khop {
 
 // Memory aligned to a cache line, and on huge pages when large. Release it with `std::free`.

@@ -52,7 +52,7 @@ void AddShards(std::span<const ShardSize> shards, Json& json) {
                               {"edges", shard.edges},
                               {"cut_edges", shard.cut_edges},
                               {"bytes", shard.bytes}});
-    }
+  }
   json["edge_cut"] = CutShare(shards);
 }
 
@@ -65,7 +65,8 @@ std::string FormatShards(std::span<const ShardSize> shards) {
                     Grouped(shard.training_vertices), Grouped(shard.edges),
                     percent(CutShare({&shard, 1})), Grouped(shard.bytes)});
   }
-  return absl::StrCat("\n", FormatTable(rows, 1), percent(CutShare(shards)), " of the edges are cut\n");
+  return absl::StrCat("\n", FormatTable(rows, 1), percent(CutShare(shards)),
+                      " of the edges are cut\n");
 }
 
 absl::Status Info(const InfoFlags& flags) {

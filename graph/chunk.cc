@@ -1,6 +1,7 @@
 #include "graph/chunk.h"
 
 #include <algorithm>
+#include <array>
 
 #include "absl/strings/str_format.h"
 #include "base/buffer.h"
@@ -13,14 +14,19 @@ Path ChunkPath(const Path& graph, int chunk) {
 }
 
 ChunkLayout::ChunkLayout(std::span<const Table> tables, int chunk) {
-  constexpr size_t kSectionAlignment = 64;
-  for (const Table& table : tables) {
-    std::vector<size_t>& offsets = offsets_.emplace_back();
-    for (const Column& column : table.columns) {
-      offsets.push_back(data_bytes_);
-      const size_t bytes = table.RowsIn(chunk) * column.row_bytes();
-      data_bytes_ += (bytes + kSectionAlignment - 1) / kSectionAlignment * kSectionAlignment;
-    }
+  // Narrow columns come first, so that the edges lie in the file's first huge page.
+  std::vector<std::array<size_t, 3>> sections;
+  for (size_t table = 0; table < tables.size(); ++table) {
+    const std::vector<Column>& columns = tables[table].columns;
+    offsets_.emplace_back(columns.size());
+    for (size_t i = 0; i < columns.size(); ++i)
+      sections.push_back({columns[i].row_bytes(), table, i});
+  }
+  std::ranges::sort(sections);
+  for (const auto& [row_bytes, table, column] : sections) {
+    offsets_[table][column] = data_bytes_;
+    const size_t bytes = tables[table].RowsIn(chunk) * row_bytes;
+    data_bytes_ += (bytes + kCacheLineBytes - 1) / kCacheLineBytes * kCacheLineBytes;
   }
 }
 

@@ -15,8 +15,8 @@ inline constexpr size_t kBlockBytes = size_t{64} << 10;
 
 Path ChunkPath(const Path& graph, int chunk);
 
-// Where things lie in a chunk's file: a section for each column of each table, in the schema's
-// order, and then a checksum for each block of those sections.
+// Where things lie in a chunk's file: a section for each column of each table, and then a checksum
+// for each block of those sections.
 class ChunkLayout {
  public:
   ChunkLayout(std::span<const Table> tables, int chunk);

@@ -15,7 +15,8 @@ absl::StatusOr<int64_t> CountCutEdges(const StoredGraph& graph, const Relation& 
   int64_t cut = 0;
   for (int index = range.begin; index < range.end; ++index) {
     const Chunk& chunk = graph.chunk(index);
-    const std::byte* const section = chunk.Section(relation.table, edges.ColumnIndex(kSourceColumn));
+    const std::byte* const section =
+        chunk.Section(relation.table, edges.ColumnIndex(kSourceColumn));
     const std::span sources(reinterpret_cast<const Word*>(section), edges.RowsIn(index));
     if (!chunk.IsIntact(section, sources.size_bytes())) return chunk.Damage();
     cut += std::ranges::count_if(sources, [=](Word source) { return source - first >= held; });

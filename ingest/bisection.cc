@@ -111,7 +111,8 @@ class Bisection {
       }
       offsets.push_back(static_cast<idx_t>(neighbours.size()));
       vertex_weights.push_back(scaled(loads_[vertex].bytes, load.bytes));
-      if (constraints == 2) vertex_weights.push_back(scaled(loads_[vertex].training, load.training));
+      if (constraints == 2)
+        vertex_weights.push_back(scaled(loads_[vertex].training, load.training));
     }
     std::array<idx_t, METIS_NOPTIONS> options{};
     METIS_SetDefaultOptions(options.data());

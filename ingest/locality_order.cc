@@ -29,7 +29,13 @@ absl::StatusOr<Buffer<uint32_t>> Order(const WeightedGraph& graph, int parts,
                         Order(Contract(graph, clusters).view(), parts, cluster_parts));
   const Groups members(clusters.cluster_of, clusters.count);
   Buffer<uint32_t> order;
-  for (const uint32_t cluster : coarse_order) order.append(members.Of(cluster));
+  for (const uint32_t cluster : coarse_order) {
+    order.append(members.Of(cluster));
+    // Batches touch the vertices of high degree most, and side by side those share cache lines.
+    if (!graph.weights.empty()) continue;
+    std::ranges::stable_sort(std::span(order).last(members.Of(cluster).size()), {},
+                             [&](uint32_t vertex) { return graph.loads[vertex].bytes; });
+  }
   return order;
 }
 

@@ -24,6 +24,7 @@ struct TypePlacement {
 // Orders the vertices of all types jointly, neighbours close together, and cuts the order into
 // chunks of similar size in bytes. The result is by type.
 absl::StatusOr<std::vector<TypePlacement>> PlaceVertices(std::span<const InputVertices> types,
-                                         std::span<const IncomingEdges> relations, Dtype feature_type);
+                                                         std::span<const IncomingEdges> relations,
+                                                         Dtype feature_type);
 
 }  // namespace khop

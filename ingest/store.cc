@@ -128,7 +128,8 @@ Split AddSplit(Blueprint& blueprint, const InputVertices& type, const TypePlacem
   return {name, table};
 }
 
-void AddType(Blueprint& blueprint, const InputVertices& type, const TypePlacement& placement, Dtype feature_type) {
+void AddType(Blueprint& blueprint, const InputVertices& type, const TypePlacement& placement,
+             Dtype feature_type) {
   const int table = blueprint.AddTable("vertices:" + type.name,
                                        [&](int chunk) { return placement.RowsIn(chunk).size(); });
   AddValues<UserId>(blueprint, table, placement, {std::string(kIdColumn)}, type.ids);
@@ -212,7 +213,8 @@ absl::StatusOr<Schema> StoreGraph(InputGraph input, const StoreOptions& options)
     const bool undirected = options.undirected && edges.source_type == edges.destination_type;
     relations.emplace_back(std::move(edges), destinations, undirected);
   }
-  KHOP_ASSIGN_OR_RETURN(const std::vector<TypePlacement> placements, PlaceVertices(input.types, relations, options.feature_type));
+  KHOP_ASSIGN_OR_RETURN(const std::vector<TypePlacement> placements,
+                        PlaceVertices(input.types, relations, options.feature_type));
 
   Blueprint blueprint(static_cast<int>(placements.front().bounds.size()) - 1);
   for (size_t type = 0; type < placements.size(); ++type) {

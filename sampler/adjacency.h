@@ -7,13 +7,14 @@
 
 namespace khop {
 
+inline constexpr size_t kTileVertices = 256;
+
 // Reads the incoming edges of one relation, whose numbers are stored as `Word`. It works a tile of
 // vertices at a time, so that their cache misses overlap.
 template <typename Word>
 class Adjacency {
  public:
   using List = std::span<const Word>;
-  static constexpr size_t kTile = 128;
 
   Adjacency(const StoredGraph& graph, const Relation& relation)
       : graph_(graph),
@@ -75,7 +76,7 @@ class Adjacency {
   int source_column_;
   RowCursor cursor_;
   ChunkView current_{};
-  std::array<Place, kTile> places_;
+  std::array<Place, kTileVertices> places_;
 };
 
 }  // namespace khop

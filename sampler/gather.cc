@@ -2,34 +2,50 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+
+#include "base/cpu.h"
+#include "sampler/row_writers.h"
 
 namespace khop {
 namespace {
 
-constexpr size_t kCacheLine = 64;
+constexpr size_t kMaxRowsAhead = 64;
+// About a core's share of the last cache.
+constexpr size_t kMinStreamedBytes = 4 << 20;
 
-using Addresses = std::span<const std::byte* const>;
-
-template <size_t kRowBytes>
-void CopyScalars(Addresses rows, std::byte* out) {
-  for (size_t i = 0; i < rows.size(); ++i) std::memcpy(out + i * kRowBytes, rows[i], kRowBytes);
-}
-
-void CopyRows(Addresses rows, size_t row_bytes, std::byte* out) {
-  // About as many lines as a core keeps in flight. Within a longer row, the hardware prefetches.
-  constexpr size_t kBytesAhead = 4096;
-  const size_t rows_ahead = kBytesAhead / std::max(row_bytes, kCacheLine) + 1;
-  const size_t prefetched = std::min(row_bytes, kBytesAhead);
+// Copies each row some way behind the one that it finds and prefetches, so that finding rows costs
+// nothing beside the wait for memory. `RowSize` is `size_t`, or a constant that inlines the copy.
+template <typename Writer, typename RowSize>
+absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
+                    RowSize row_bytes, std::byte* out) {
+  // A little more than a core keeps in flight. Within a longer row, the hardware prefetches.
+  constexpr size_t kBytesAhead = 4 << 10;
+  const size_t rows_ahead = std::min(kBytesAhead / row_bytes + 1, kMaxRowsAhead - 1);
+  const size_t prefetched = std::min<size_t>(row_bytes, kBytesAhead);
+  std::array<const std::byte*, kMaxRowsAhead> found;
+  Writer writer(out);
+  const auto copy = [&](size_t i) { writer.Write(found[i % kMaxRowsAhead], row_bytes); };
+  RowCursor cursor(graph, ref.table);
+  const Chunk* chunk = nullptr;
+  const std::byte* section = nullptr;
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (i + rows_ahead < rows.size()) {
-      const std::byte* const ahead = rows[i + rows_ahead];
-      for (size_t at = 0; at < prefetched; at += kCacheLine) __builtin_prefetch(ahead + at, 0, 2);
-      __builtin_prefetch(ahead + prefetched - 1, 0, 2);
+    if (!cursor.Covers(rows[i])) [[unlikely]] {
+      if (!cursor.Seek(rows[i])) return graph.NotHeld(ref.table, rows[i]);
+      chunk = &graph.chunk(cursor.chunk());
+      section = chunk->Section(ref.table, ref.column);
     }
-    std::memcpy(out + i * row_bytes, rows[i], row_bytes);
+    const std::byte* const row = section + cursor.Offset(rows[i]) * row_bytes;
+    if (!chunk->IsIntact(row, row_bytes)) return chunk->Damage();
+    found[i % kMaxRowsAhead] = row;
+    Prefetch(row, prefetched);
+    if (i >= rows_ahead) copy(i - rows_ahead);
   }
+  for (size_t i = rows.size() - std::min(rows.size(), rows_ahead); i < rows.size(); ++i) copy(i);
+  return absl::OkStatus();
 }
+
+template <size_t kBytes>
+constexpr std::integral_constant<size_t, kBytes> kFixed;
 
 }  // namespace
 
@@ -44,33 +60,11 @@ absl::StatusOr<size_t> RowBytes(const Schema& schema, ColumnRef ref) {
 absl::Status GatherRows(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                         std::byte* out) {
   KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), ref));
-  RowCursor cursor(graph, ref.table);
-  const Chunk* chunk = nullptr;
-  const std::byte* section = nullptr;
-  std::array<const std::byte*, 1024> addresses;
-  while (!rows.empty()) {
-    const size_t count = std::min(rows.size(), addresses.size());
-    for (size_t i = 0; i < count; ++i) {
-      if (!cursor.Covers(rows[i])) [[unlikely]] {
-        if (!cursor.Seek(rows[i])) return graph.NotHeld(ref.table, rows[i]);
-        chunk = &graph.chunk(cursor.chunk());
-        section = chunk->Section(ref.table, ref.column);
-      }
-      addresses[i] = section + cursor.Offset(rows[i]) * row_bytes;
-      if (!chunk->IsIntact(addresses[i], row_bytes)) return chunk->Damage();
-    }
-    const Addresses tile(addresses.data(), count);
-    if (row_bytes == 4) {
-      CopyScalars<4>(tile, out);
-    } else if (row_bytes == 8) {
-      CopyScalars<8>(tile, out);
-    } else {
-      CopyRows(tile, row_bytes, out);
-    }
-    out += count * row_bytes;
-    rows = rows.subspan(count);
-  }
-  return absl::OkStatus();
+  if (row_bytes == 4) return Gather<CachedWriter>(graph, ref, rows, kFixed<4>, out);
+  if (row_bytes == 8) return Gather<CachedWriter>(graph, ref, rows, kFixed<8>, out);
+  return rows.size() * row_bytes < kMinStreamedBytes
+             ? Gather<CachedWriter>(graph, ref, rows, row_bytes, out)
+             : Gather<StreamingWriter>(graph, ref, rows, row_bytes, out);
 }
 
 }  // namespace khop

@@ -3,102 +3,143 @@
 #include <algorithm>
 #include <array>
 
-#include "absl/container/flat_hash_set.h"
+#include "base/cpu.h"
 #include "base/random.h"
 #include "sampler/adjacency.h"
+#include "sampler/floyd.h"
 
 namespace khop {
 namespace {
+
+template <typename Word>
+using List = std::span<const Word>;
+
+// Appends how many edges each list gives, and returns their sum.
+template <typename Word>
+size_t CountEdges(std::span<const List<Word>> lists, size_t limit, Neighbours& out) {
+  int64_t* counts = out.counts.extend(lists.size());
+  size_t total = 0;
+  for (const List<Word> list : lists) total += * counts++ = std::min(list.size(), limit);
+  return total;
+}
 
 // A strategy appends its choice from each list of a tile to `out`.
 template <typename Word>
 class TakeAll {
  public:
-  void Choose(std::span<const Vertex> tile, const std::span<const Word>* lists, Neighbours& out) {
-    int64_t* const counts = out.counts.extend(tile.size());
-    size_t total = 0;
-    for (size_t i = 0; i < tile.size(); ++i) {
-      __builtin_prefetch(lists[i].data());
-      counts[i] = lists[i].size();
-      total += lists[i].size();
-    }
-    Vertex* sources = out.sources.extend(total);
-    for (size_t i = 0; i < tile.size(); ++i) {
-      sources = std::ranges::transform(lists[i], sources, [](Word word) {
-                  return static_cast<Vertex>(word);
-                }).out;
+  KHOP_PER_CPU static void Choose(const Vertex* /*tile*/, std::span<const List<Word>> lists,
+                                  Neighbours& out) {
+    constexpr size_t kListsAhead = 16;
+    Vertex* sources = out.sources.extend(CountEdges(lists, ~size_t{0}, out));
+    for (size_t i = 0; i < lists.size(); ++i) {
+      const List<Word> ahead = lists[std::min(i + kListsAhead, lists.size() - 1)];
+      Prefetch(ahead.data(), std::min<size_t>(ahead.size_bytes(), 8 * kCacheLineBytes));
+      for (const Word source : lists[i]) *sources++ = static_cast<Vertex>(source);
     }
   }
 };
 
-// Floyd's algorithm: for each j of the last `fanout` indices, draw from [0, j], and take j itself
-// if the draw is taken already. All addresses are drawn and prefetched before any is read.
+// Finds the address of every pick before it reads any, so that the reads wait for memory together.
 template <typename Word>
 class DrawUniform {
  public:
   explicit DrawUniform(const SampleSpec& spec) : fanout_(spec.fanout), key_(spec.key) {}
 
-  void Choose(std::span<const Vertex> tile, const std::span<const Word>* lists, Neighbours& out) {
-    int64_t* const counts = out.counts.extend(tile.size());
-    size_t total = 0;
-    for (size_t i = 0; i < tile.size(); ++i) {
-      counts[i] = std::min(lists[i].size(), fanout_);
-      total += counts[i];
+  void Choose(const Vertex* tile, std::span<const List<Word>> lists, Neighbours& out) {
+    constexpr size_t kPicksAhead = 128;
+    const size_t total = CountEdges(lists, fanout_, out);
+    picks_.resize(total + kPicksAhead);
+    PickFronts(tile, lists);
+    if (sizeof(Word) == sizeof(uint32_t) && fanout_ <= kMaxLockstepFanout) {
+      RedrawInLockstep(lists);
+    } else {
+      RedrawOneByOne(lists);
     }
-    picks_.resize(total);
-    const Word** picks = picks_.data();
-    for (size_t i = 0; i < tile.size(); picks += counts[i++]) {
-      const RandomStream random(Derive(key_, tile[i]));
-      if (lists[i].size() <= fanout_) {
-        __builtin_prefetch(lists[i].data());
-        for (size_t j = 0; j < lists[i].size(); ++j) picks[j] = &lists[i][j];
-      } else if (fanout_ <= kMaxScanned) {
-        Draw(lists[i], random, picks, [picks](const Word* pick, size_t taken) {
-          bool found = false;
-          for (size_t j = 0; j < taken; ++j) found |= picks[j] == pick;
-          return found;
-        });
-      } else {
-        taken_.clear();
-        Draw(lists[i], random, picks, [this, picks](const Word* pick, size_t taken) {
-          if (taken > 0) taken_.insert(picks[taken - 1]);
-          return taken_.contains(pick);
-        });
-      }
+    const Word** const picks = picks_.data();
+    std::fill_n(picks + total, kPicksAhead, lists.front().data());
+    Vertex* const sources = out.sources.extend(total);
+    for (size_t i = 0; i < std::min(total, kPicksAhead); ++i) __builtin_prefetch(picks[i]);
+    for (size_t i = 0; i < total; ++i) {
+      __builtin_prefetch(picks[i + kPicksAhead]);
+      sources[i] = static_cast<Vertex>(*picks[i]);
     }
-    std::ranges::transform(picks_, out.sources.extend(total),
-                           [](const Word* pick) { return static_cast<Vertex>(*pick); });
   }
 
  private:
-  // Up to here, scanning the earlier picks is quicker than hashing them.
-  static constexpr size_t kMaxScanned = 64;
+  // A list that is longer than the fanout, and where its picks start.
+  struct LongList {
+    size_t list;
+    const Word** picks;
+  };
 
-  template <typename IsTaken>
-  void Draw(std::span<const Word> list, RandomStream random, const Word** picks,
-            IsTaken is_taken) const {
+  // Picks each list's first edges, which is all of a short list, and notes the long ones.
+  KHOP_PER_CPU void PickFronts(const Vertex* tile, std::span<const List<Word>> lists) {
+    // Whole blocks, which the next list overwrites, spare a mispredicted branch per list.
+    constexpr size_t kBlock = 8;
     const size_t fanout = fanout_;
-    for (size_t taken = 0, j = list.size() - fanout; taken < fanout; ++taken, ++j) {
-      const Word* const pick = &list[random.Below(j + 1)];
-      __builtin_prefetch(pick, 0, 2);
-      picks[taken] = is_taken(pick, taken) ? &list[j] : pick;
+    const Word** picks = picks_.data();
+    size_t longs = 0;
+    for (size_t i = 0; i < lists.size(); ++i) {
+      const size_t count = std::min(lists[i].size(), fanout);
+      const auto first = reinterpret_cast<uintptr_t>(lists[i].data());
+      for (size_t at = 0; at == 0 || at < count; at += kBlock) {
+        std::array<uintptr_t, kBlock> block;
+        for (size_t j = 0; j < kBlock; ++j) block[j] = first + (at + j) * sizeof(Word);
+        std::memcpy(static_cast<void*>(picks + at), block.data(), sizeof(block));
+      }
+      longs_[longs] = {i, picks};
+      keys_[longs] = Number(tile[i]);
+      sizes_[longs] = static_cast<uint32_t>(lists[i].size());
+      longs += lists[i].size() > fanout ? 1 : 0;
+      picks += count;
+    }
+    for (size_t i = 0; i < longs; ++i) keys_[i] = Derive(key_, keys_[i]);
+    long_count_ = longs;
+  }
+
+  void RedrawInLockstep(std::span<const List<Word>> lists) {
+    const size_t count = long_count_;
+    const size_t fanout = fanout_;
+    narrow_indices_.resize(count * fanout);
+    DrawInLockstep({keys_.data(), count}, sizes_.data(), fanout, narrow_indices_.data());
+    for (size_t v = 0; v < count; ++v) {
+      const auto [list, picks] = longs_[v];
+      const Word* const first = lists[list].data();
+      const uint32_t* const indices = narrow_indices_.data() + v;
+      for (size_t i = 0; i < fanout; ++i) picks[i] = first + indices[i * count];
+    }
+  }
+
+  void RedrawOneByOne(std::span<const List<Word>> lists) {
+    for (size_t v = 0; v < long_count_; ++v) {
+      const auto [list, picks] = longs_[v];
+      wide_indices_.resize(fanout_);
+      large_draw_.Draw(keys_[v], lists[list].size(), wide_indices_);
+      for (size_t i = 0; i < fanout_; ++i) picks[i] = &lists[list][wide_indices_[i]];
     }
   }
 
   size_t fanout_;
   uint64_t key_;
   Buffer<const Word*> picks_;
-  absl::flat_hash_set<const Word*> taken_;
+  // Of the tile's long lists.
+  size_t long_count_ = 0;
+  std::array<LongList, kTileVertices> longs_;
+  std::array<uint64_t, kTileVertices> keys_;
+  std::array<uint32_t, kTileVertices> sizes_;
+  Buffer<uint32_t> narrow_indices_;
+  Buffer<uint64_t> wide_indices_;
+  LargeDraw large_draw_;
 };
 
 template <typename Word, typename Strategy>
 absl::Status SampleTiles(Adjacency<Word>& adjacency, Strategy strategy,
                          std::span<const Vertex> vertices, Neighbours& out) {
-  std::array<std::span<const Word>, Adjacency<Word>::kTile> lists;
+  std::array<List<Word>, kTileVertices> lists;
   while (!vertices.empty()) {
     const std::span<const Vertex> tile = vertices.first(std::min(vertices.size(), lists.size()));
     KHOP_RETURN_IF_ERROR(adjacency.Read(tile, lists.data()));
-    strategy.Choose(tile, lists.data(), out);
+    strategy.Choose(tile.data(), {lists.data(), tile.size()}, out);
     vertices = vertices.subspan(tile.size());
   }
   return absl::OkStatus();
@@ -124,7 +165,6 @@ absl::Status SampleNeighbours(const StoredGraph& graph, const SampleSpec& spec,
   if (spec.fanout < kAllNeighbours) {
     return Invalid("the fanout ", spec.fanout, " is neither a count nor -1 for all");
   }
-
   return schema.IsNarrow(schema.relations[spec.relation])
              ? Sample<uint32_t>(graph, spec, vertices, out)
              : Sample<uint64_t>(graph, spec, vertices, out);

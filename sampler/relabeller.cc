@@ -2,6 +2,7 @@
 
 #include <hwy/contrib/sort/vqsort.h>
 
+#include <array>
 #include <bit>
 #include <limits>
 
@@ -10,8 +11,9 @@
 namespace khop {
 namespace {
 
-using Cell = Relabeller::Cell;
 using Wide = unsigned __int128;
+
+constexpr size_t kFreshBlock = 8;
 
 size_t WordsFor(int64_t bits) { return (bits + 63) / 64; }
 uint64_t BitOf(uint64_t vertex) { return uint64_t{1} << (vertex % 64); }
@@ -27,43 +29,54 @@ KHOP_PER_CPU bool Mark(std::span<const Vertex> vertices, uint64_t type_size, uin
   return true;
 }
 
-// Fills `cells`, appends the fresh vertices after the `size` known ones, and returns the new size.
-KHOP_PER_CPU size_t Rank(const uint64_t* known, const uint64_t* sampled, std::span<Cell> cells,
-                         Vertex* batch, uint32_t size) {
-  uint32_t known_before = 0;
-  for (size_t word = 0; word < cells.size(); ++word) {
+// Appends the sampled vertices that are not known to `batch`, and returns its new end. It may
+// write a few entries beyond that.
+KHOP_PER_CPU Vertex* AppendFresh(const uint64_t* known, const uint64_t* sampled, size_t words,
+                                 Vertex* batch) {
+  for (size_t word = 0; word < words; ++word) {
     uint64_t fresh = sampled[word] & ~known[word];
-    cells[word] = {known[word], fresh, known_before, size};
-    known_before += std::popcount(known[word]);
-    for (; fresh != 0; fresh &= fresh - 1) {
-      batch[size++] = static_cast<Vertex>(word * 64 + std::countr_zero(fresh));
-    }
+    Vertex* next = batch;
+    batch += std::popcount(fresh);
+    // Whole blocks, which the next word overwrites, spare a mispredicted branch per word.
+    do {
+      for (size_t i = 0; i < kFreshBlock; ++i, fresh &= fresh - 1) {
+        *next++ = static_cast<Vertex>(word * 64 + std::countr_zero(fresh));
+      }
+    } while (fresh != 0);
   }
-  return size;
+  return batch;
 }
 
-KHOP_PER_CPU void IndexKnown(std::span<const Vertex> known, const Cell* cells,
-                             uint32_t* position_by_rank) {
-  for (uint32_t position = 0; position < known.size(); ++position) {
-    const uint64_t vertex = Number(known[position]);
-    const Cell& cell = cells[vertex / 64];
-    const uint32_t rank = cell.known_before + std::popcount(cell.known & (BitOf(vertex) - 1));
-    position_by_rank[rank] = position;
+// The vertices of a batch as a bitmap, with the number of them before each word.
+struct RankedBits {
+  uint64_t* bits;
+  uint32_t* before;
+
+  uint32_t RankOf(Vertex each) const {
+    const uint64_t vertex = Number(each);
+    return before[vertex / 64] + std::popcount(bits[vertex / 64] & (BitOf(vertex) - 1));
   }
+};
+
+// Adds `more` to the set, which then holds exactly `batch`.
+KHOP_PER_CPU void IndexBatch(RankedBits set, std::span<const uint64_t> more,
+                             std::span<const Vertex> batch, Position* position_by_rank) {
+  uint32_t count = 0;
+  for (size_t word = 0; word < more.size(); ++word) {
+    set.before[word] = count;
+    count += std::popcount(set.bits[word] |= more[word]);
+  }
+  for (uint32_t i = 0; i < batch.size(); ++i) position_by_rank[set.RankOf(batch[i])] = Position{i};
 }
 
-KHOP_PER_CPU void LookUp(Relabeller::Piece piece, const Cell* cells,
-                         const uint32_t* position_by_rank) {
-  for (size_t i = 0; i < piece.vertices.size(); ++i) {
-    const uint64_t vertex = Number(piece.vertices[i]);
-    const Cell& cell = cells[vertex / 64];
-    const uint64_t below = BitOf(vertex) - 1;
-    const uint32_t if_known =
-        position_by_rank[cell.known_before + std::popcount(cell.known & below)];
-    const uint32_t if_fresh = cell.fresh_position + std::popcount(cell.fresh & below);
-    // A mask, because a branch here is a coin toss.
-    const uint32_t is_known = -static_cast<uint32_t>((cell.known >> (vertex % 64)) & 1);
-    piece.positions[i] = Position{if_fresh ^ ((if_fresh ^ if_known) & is_known)};
+// Two passes, so that neither has a load that waits for another.
+KHOP_PER_CPU void LookUp(Relabeller::Piece piece, RankedBits set,
+                         const Position* position_by_rank) {
+  std::array<uint32_t, 512> ranks;
+  for (size_t done = 0; done < piece.vertices.size(); done += ranks.size()) {
+    const size_t count = std::min(ranks.size(), piece.vertices.size() - done);
+    for (size_t i = 0; i < count; ++i) ranks[i] = set.RankOf(piece.vertices[done + i]);
+    for (size_t i = 0; i < count; ++i) piece.positions[done + i] = position_by_rank[ranks[i]];
   }
 }
 
@@ -106,14 +119,14 @@ bool Relabeller::RelabelByBitmap(int64_t type_size, std::span<const Piece> piece
     if (!Mark(piece.vertices, type_size, sampled_bits_.data())) return false;
   }
   const size_t known = batch.size();
-  cells_.resize(words);
-  batch.resize(std::min<size_t>(known + sampled, type_size));
-  batch.resize(Rank(known_bits_.data(), sampled_bits_.data(), cells_, batch.data(), known));
-  // One more, which `LookUp` reads and discards for a vertex above all known ones.
-  positions_.resize(known);
-  positions_.push_back(0);
-  IndexKnown({batch.data(), known}, cells_.data(), positions_.data());
-  for (const Piece& piece : pieces) LookUp(piece, cells_.data(), positions_.data());
+  batch.resize(std::min<size_t>(known + sampled, type_size) + kFreshBlock);
+  batch.resize(AppendFresh(known_bits_.data(), sampled_bits_.data(), words, batch.data() + known) -
+               batch.data());
+  counts_before_.resize(words);
+  positions_.resize(batch.size());
+  const RankedBits set{known_bits_.data(), counts_before_.data()};
+  IndexBatch(set, sampled_bits_, batch, positions_.data());
+  for (const Piece& piece : pieces) LookUp(piece, set, positions_.data());
   return true;
 }
 
@@ -155,13 +168,14 @@ bool Relabeller::RelabelBySorting(int64_t type_size, std::span<const Piece> piec
     position = first ? if_first : position;
     vertices[size] = vertex;
     size += static_cast<uint32_t>(first) & static_cast<uint32_t>(tag >= known);
-    positions_[tag] = position;
+    positions_[tag] = Position{position};
   }
   batch.resize(size);
 
-  const uint32_t* found = positions_.data() + known;
+  const Position* found = positions_.data() + known;
   for (const Piece& piece : pieces) {
-    for (size_t i = 0; i < piece.vertices.size(); ++i) piece.positions[i] = Position{*found++};
+    std::copy_n(found, piece.vertices.size(), piece.positions);
+    found += piece.vertices.size();
   }
   return true;
 }

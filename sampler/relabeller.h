@@ -22,19 +22,11 @@ class Relabeller {
     Position* positions;
   };
 
-  // Bitmaps serve vertex types of up to this size, in 12 MB. Larger types are sorted instead.
-  static constexpr int64_t kMaxBitmapVertices = int64_t{1} << 24;
+  // Bitmaps serve vertex types of up to this size, in 10 MB. Larger types are sorted instead.
+  static constexpr int64_t kMaxBitmapVertices = int64_t{1} << 25;
 
   // `batch` holds distinct vertices of a type that has `type_size` of them.
   absl::Status Relabel(int64_t type_size, std::span<const Piece> pieces, Buffer<Vertex>& batch);
-
-  // 64 vertices: which are in the batch already, which join it, and how many of each come before.
-  struct alignas(32) Cell {
-    uint64_t known;
-    uint64_t fresh;
-    uint32_t known_before;
-    uint32_t fresh_position;
-  };
 
  private:
   bool RelabelByBitmap(int64_t type_size, std::span<const Piece> pieces, size_t sampled,
@@ -45,8 +37,8 @@ class Relabeller {
 
   Buffer<uint64_t> known_bits_;
   Buffer<uint64_t> sampled_bits_;
-  Buffer<Cell> cells_;
-  Buffer<uint32_t> positions_;
+  Buffer<uint32_t> counts_before_;
+  Buffer<Position> positions_;
   Buffer<std::byte> keys_;
 };
 

@@ -15,13 +15,6 @@ inline void AddScaled(float weight, const float* __restrict from, float* __restr
   for (int64_t i = 0; i < width; ++i) to[i] += weight * from[i];
 }
 
-inline void Prefetch(const float* row, int64_t width) {
-  constexpr int64_t kFloatsPerLine = 16;
-  for (int64_t i = 0; i < std::min<int64_t>(width, 256); i += kFloatsPerLine) {
-    __builtin_prefetch(row + i);
-  }
-}
-
 // MurmurHash3's finaliser. Its 32-bit products vectorise on every x86-64, unlike those of `Mix`.
 inline uint32_t Mix32(uint32_t x) {
   x = (x ^ (x >> 16)) * 0x85ebca6b;
@@ -51,11 +44,12 @@ inline void Mask(const Dropout& dropout, Matrix<float> values, Range rows) {
 KHOP_PER_CPU void Multiply(const SparseMatrix& sparse, Matrix<const float> dense, Matrix<float> out,
                            Range rows) {
   constexpr int64_t kEntriesAhead = 8;
+  const size_t prefetched = std::min<size_t>(out.width * sizeof(float), 16 * kCacheLineBytes);
   const int64_t last = sparse.offsets[rows.end] - 1;
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     std::fill_n(out[row], out.width, 0.0F);
     for (int64_t entry = sparse.offsets[row]; entry < sparse.offsets[row + 1]; ++entry) {
-      Prefetch(dense[sparse.columns[std::min(entry + kEntriesAhead, last)]], out.width);
+      Prefetch(dense[sparse.columns[std::min(entry + kEntriesAhead, last)]], prefetched);
       AddScaled(sparse.weights[entry], dense[sparse.columns[entry]], out[row], out.width);
     }
   }

@@ -43,7 +43,8 @@ class StoreBoard final : public Noticeboard {
 // c10d waits for ever on a store that accepts a connection and then keeps silent. So `action` runs
 // on a thread that may be left behind, and must own all that it uses.
 template <typename Action>
-auto CallStore(const Ranks& ranks, const WaitPolicy& wait, const Action& action) -> decltype(action()) {
+auto CallStore(const Ranks& ranks, const WaitPolicy& wait, const Action& action)
+    -> decltype(action()) {
   // Lets an action that keeps the deadline itself give its own reason.
   constexpr Seconds kGrace{3};
   const std::string lost = absl::StrCat(
@@ -121,8 +122,7 @@ absl::StatusOr<c10::intrusive_ptr<c10d::Backend>> ConnectGloo(const StorePointer
   // Gloo greets on standard output, which is for results.
   std::cout.setstate(std::ios::failbit);
   const absl::Cleanup unmute = [] { std::cout.clear(); };
-  return c10::make_intrusive<c10d::ProcessGroupGloo>(store, ranks.rank, ranks.world_size,
-                                                     options);
+  return c10::make_intrusive<c10d::ProcessGroupGloo>(store, ranks.rank, ranks.world_size, options);
 }
 
 }  // namespace

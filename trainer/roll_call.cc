@@ -63,7 +63,7 @@ class RollCall {
       const std::optional<std::string> verdict = board_.Read(Key("verdict"));
       if (verdict && absl::StrContains(*verdict, claim_.token)) return Obey(*verdict);
       absl::Status taken = Refused("rank ", ranks_.rank, " is already taken in this job; ",
-                                         "give each process its own RANK or --node-rank");
+                                   "give each process its own RANK or --node-rank");
       if (verdict && !ranks_.launcher_hosts_store) return taken;
       const absl::Status paused =
           patience.Pause(Absentees(), "start every rank with the same MASTER_ADDR and MASTER_PORT");
