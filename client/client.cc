@@ -50,6 +50,19 @@ bool Client::has_remote_shards() const {
   return std::ranges::any_of(routes_, [](const Route& route) { return route.shard->is_remote(); });
 }
 
+Client::CacheOrError Client::ShareCache(absl::FunctionRef<CacheOrError(size_t)> fill) const {
+  const absl::MutexLock lock(mutex_);
+  if (cache_ == nullptr) {
+    KHOP_ASSIGN_OR_RETURN(cache_, fill(max_cached_bytes_));
+  }
+  return cache_;
+}
+
+size_t Client::cached_bytes() const {
+  const absl::MutexLock lock(mutex_);
+  return cache_ == nullptr ? 0 : cache_->size_bytes();
+}
+
 absl::Status Client::Map(const Path& graph) {
   KHOP_ASSIGN_OR_RETURN(auto stored, StoredGraph::Open(graph));
   schema_ = stored->schema();
@@ -58,6 +71,7 @@ absl::Status Client::Map(const Path& graph) {
 }
 
 absl::Status Client::Connect(const Source& source) {
+  max_cached_bytes_ = source.cache_bytes;
   KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(source.tracker));
   KHOP_ASSIGN_OR_RETURN(const std::vector<Sighting> servers, AwaitCover(*directory, source.wait));
   KHOP_ASSIGN_OR_RETURN(schema_, FetchSchema(servers.front(), source.wait.timeout));

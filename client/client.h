@@ -8,8 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/synchronization/mutex.h"
 #include "base/files.h"
 #include "base/patience.h"
+#include "client/row_cache.h"
 #include "client/shard.h"
 #include "graph/schema.h"
 
@@ -31,6 +34,8 @@ struct Source {
   // grpc://HOST:PORT, file:///DIR or a folder's path.
   std::string tracker;
   LocalShards local_shards;
+  // Bounds the cache of remote rows. 0 turns it off.
+  size_t cache_bytes = size_t{256} << 20;
   // Bounds the wait for the servers to appear, for each call, and for a lost server's return.
   WaitPolicy wait;
 };
@@ -53,6 +58,12 @@ class Client {
   // Bytes of requests and replies so far.
   int64_t remote_bytes() const { return remote_bytes_; }
 
+  // The one cache that all its loaders share. While it is null, `fill` may make it within the bytes
+  // that it is given.
+  using CacheOrError = absl::StatusOr<std::shared_ptr<const RowCache>>;
+  CacheOrError ShareCache(absl::FunctionRef<CacheOrError(size_t max_bytes)> fill) const;
+  size_t cached_bytes() const;
+
  private:
   absl::Status Map(const Path& graph);
   absl::Status Connect(const Source& source);
@@ -60,6 +71,9 @@ class Client {
   Schema schema_;
   std::atomic<int64_t> remote_bytes_ = 0;
   std::vector<Route> routes_;
+  size_t max_cached_bytes_ = 0;
+  mutable absl::Mutex mutex_;
+  mutable std::shared_ptr<const RowCache> cache_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace khop

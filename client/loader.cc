@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "client/batch_builder.h"
+#include "client/cache_filler.h"
 
 namespace khop {
 namespace {
@@ -20,7 +21,7 @@ class Loader::Worker {
  public:
   Worker(const Loader& loader, Caller caller)
       : loader_(loader),
-        router_(loader.client_, std::move(caller)),
+        router_(loader.client_, std::move(caller), loader.cache_),
         builder_(router_, loader.options_.plan) {}
 
   Result Make(int64_t number) try {
@@ -55,12 +56,18 @@ absl::StatusOr<std::unique_ptr<Loader>> Loader::Create(std::shared_ptr<const Cli
   if (options.epochs < 0 || options.epochs > std::numeric_limits<int64_t>::max() / steps) {
     return Invalid("cannot load ", options.epochs, " epochs");
   }
+  KHOP_ASSIGN_OR_RETURN(auto cache, client->ShareCache([&](size_t max_bytes) {
+    Router router(client);
+    const int64_t batches = options.schedule.StepsPerEpoch(seeds.size()) * options.epochs;
+    return FillCache(router, {seeds, options.plan, options.schedule, batches}, max_bytes);
+  }));
   return std::unique_ptr<Loader>(
-      new Loader(std::move(client), std::move(seeds), std::move(options)));
+      new Loader(std::move(client), std::move(cache), std::move(seeds), std::move(options)));
 }
 
-Loader::Loader(std::shared_ptr<const Client> client, Seeds seeds, LoaderOptions options)
+Loader::Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCache> cache, Seeds seeds, LoaderOptions options)
     : client_(std::move(client)),
+      cache_(std::move(cache)),
       seeds_(std::move(seeds)),
       options_(std::move(options)),
       total_(steps_per_epoch() * options_.epochs),

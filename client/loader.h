@@ -34,6 +34,7 @@ struct LoaderOptions {
 // Destruction interrupts any wait for a server.
 class Loader {
  public:
+  // The first loader of a client that reads remote columns fills the cache, before it returns.
   static absl::StatusOr<std::unique_ptr<Loader>> Create(std::shared_ptr<const Client> client,
                                                         Seeds seeds, LoaderOptions options);
   ~Loader();
@@ -52,12 +53,13 @@ class Loader {
   class Worker;
   using Result = absl::StatusOr<std::shared_ptr<Batch>>;
 
-  Loader(std::shared_ptr<const Client> client, Seeds seeds, LoaderOptions options);
+  Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCache> cache, Seeds seeds, LoaderOptions options);
 
   void Work(const std::stop_token& stop);
   bool MayStartAnother() const;
 
   const std::shared_ptr<const Client> client_;
+  const std::shared_ptr<const RowCache> cache_;
   const Seeds seeds_;
   const LoaderOptions options_;
   const int64_t total_;

@@ -107,9 +107,26 @@ absl::Status Router::Gather(std::span<const GatherQuery> queries) {
     const GatherQuery& query = queries[i];
     Deal& deal = deals_[i];
     KHOP_RETURN_IF_ERROR(DealOut(schema().tables[query.table], query.rows, deal));
+    deal.targets = query.targets;
+    const std::span<const GatherTarget> uncached =
+        std::ranges::partition(deal.targets, [&](const GatherTarget& target) {
+          return cache_ != nullptr && cache_->Holds({query.table, target.column});
+        });
+    const std::span cached(deal.targets.data(), deal.targets.size() - uncached.size());
+    deal.misses.resize(tasks.size());
     for (size_t route = 0; route < tasks.size(); ++route) {
-      if (deal.runs[route].empty()) continue;
-      tasks[route].push_back({query.table, {query.rows, deal.runs[route]}, query.targets});
+      const auto ask = [&](std::span<const RowRun> runs, std::span<const GatherTarget> targets) {
+        if (runs.empty() || targets.empty()) return;
+        tasks[route].push_back({query.table, {query.rows, runs}, targets});
+      };
+      if (cached.empty() || !client_->routes()[route].shard->is_remote()) {
+        ask(deal.runs[route], query.targets);
+        continue;
+      }
+      deal.misses[route].clear();
+      cache_->Serve(query.table, {query.rows, deal.runs[route]}, cached, deal.misses[route]);
+      ask(deal.misses[route], cached);
+      ask(deal.runs[route], uncached);
     }
   }
   return Perform(tasks);

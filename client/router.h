@@ -27,8 +27,8 @@ struct GatherQuery {
 // the queries' order. It reuses its buffers, so each thread needs its own.
 class Router {
  public:
-  explicit Router(std::shared_ptr<const Client> client, Caller caller = {})
-      : client_(std::move(client)), caller_(std::move(caller)) {}
+  explicit Router(std::shared_ptr<const Client> client, Caller caller = {}, std::shared_ptr<const RowCache> cache = nullptr)
+      : client_(std::move(client)), caller_(std::move(caller)), cache_(std::move(cache)) {}
 
   const Client& client() const { return *client_; }
   const Schema& schema() const { return client_->schema(); }
@@ -61,6 +61,9 @@ class Router {
     std::vector<Turn> turns;
     std::vector<std::vector<RowRun>> runs;
     std::vector<Neighbours> neighbours;
+    // Of a gather: the runs that the cache lacks, and its targets with the cached ones first.
+    std::vector<std::vector<RowRun>> misses;
+    std::vector<GatherTarget> targets;
   };
 
   absl::Status DealOut(const Table& table, std::span<const Row> rows, Deal& deal) const;
@@ -70,6 +73,7 @@ class Router {
 
   std::shared_ptr<const Client> client_;
   Caller caller_;
+  std::shared_ptr<const RowCache> cache_;
   std::vector<Deal> deals_;
 };
 

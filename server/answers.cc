@@ -15,6 +15,8 @@ namespace {
 // being gathered and being sent.
 constexpr size_t kPieceBytes = size_t{1} << 20;
 constexpr size_t kPieceWords = kPieceBytes / sizeof(int64_t);
+// A request's rows are unpacked in steps, so that a call's memory does not grow with them.
+constexpr size_t kRowsPerStep = 1024;
 
 template <typename T>
 std::span<const T> TakeFront(std::span<const T>& values, size_t count) {
@@ -26,6 +28,12 @@ std::span<const T> TakeFront(std::span<const T>& values, size_t count) {
 struct Scratch {
   Buffer<Row> rows;
   Neighbours neighbours;
+
+  std::span<const Row> NextRows(Unpacker& packed) {
+    rows.clear();
+    packed.Read(kRowsPerStep, rows);
+    return rows;
+  }
 };
 
 // Shared by all calls, because gRPC's threads come and go. Never destroyed: gRPC may return a
@@ -107,21 +115,18 @@ absl::Status Answer(const StoredGraph& graph, const rpc::FindRequest& request,
 
 absl::Status Answer(const StoredGraph& graph, const rpc::SampleRequest& request,
                     Send<rpc::SampleReply> send) {
-  constexpr size_t kVerticesPerStep = 1024;
   const std::shared_ptr<Scratch> scratch = Borrow<Scratch>();
   for (int index = 0; index < request.tasks_size(); ++index) {
     const rpc::SampleRequest::Task& task = request.tasks(index);
     const SampleSpec spec{.relation = task.relation(), .fanout = task.fanout(), .key = task.key()};
-    scratch->rows.clear();
-    KHOP_RETURN_IF_ERROR(Unpack(task.vertices(), scratch->rows));
-    for (std::span<const Vertex> vertices = scratch->rows; !vertices.empty();) {
+    KHOP_ASSIGN_OR_RETURN(Unpacker vertices, Unpacker::Open(task.vertices()));
+    while (vertices.remaining() > 0) {
       Neighbours& found = scratch->neighbours;
       found.clear();
-      while (!vertices.empty() && found.counts.size() + found.sources.size() < kPieceWords) {
-        KHOP_RETURN_IF_ERROR(
-            SampleNeighbours(graph, spec, TakeFront(vertices, kVerticesPerStep), found));
+      while (vertices.remaining() > 0 && found.counts.size() + found.sources.size() < kPieceWords) {
+        KHOP_RETURN_IF_ERROR(SampleNeighbours(graph, spec, scratch->NextRows(vertices), found));
       }
-      const bool is_last = vertices.empty() && index + 1 == request.tasks_size();
+      const bool is_last = vertices.remaining() == 0 && index + 1 == request.tasks_size();
       KHOP_RETURN_IF_ERROR(SendNeighbours(index, found, is_last, send));
     }
   }
@@ -133,10 +138,11 @@ absl::Status Answer(const StoredGraph& graph, const rpc::GatherRequest& request,
   const std::shared_ptr<Scratch> scratch = Borrow<Scratch>();
   PieceWriter writer(send);
   for (const rpc::GatherRequest::Task& task : request.tasks()) {
-    scratch->rows.clear();
-    KHOP_RETURN_IF_ERROR(Unpack(task.rows(), scratch->rows));
     for (const int column : task.columns()) {
-      KHOP_RETURN_IF_ERROR(writer.Write(graph, {task.table(), column}, scratch->rows));
+      KHOP_ASSIGN_OR_RETURN(Unpacker rows, Unpacker::Open(task.rows()));
+      while (rows.remaining() > 0) {
+        KHOP_RETURN_IF_ERROR(writer.Write(graph, {task.table(), column}, scratch->NextRows(rows)));
+      }
     }
   }
   return writer.Flush(true);
