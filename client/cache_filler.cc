@@ -104,7 +104,8 @@ absl::Status RunTrials(Router& router, const Workload& workload, std::span<Share
 template <typename Visit>
 void ForEachTouched(std::span<const Row> rows, const Visit& visit) {
   for (auto begin = rows.begin(); begin != rows.end();) {
-    const auto end = std::find_if(begin, rows.end(), [row = *begin](Row next) { return next != row; });
+    const auto end =
+        std::find_if(begin, rows.end(), [row = *begin](Row next) { return next != row; });
     visit(*begin, end - begin);
     begin = end;
   }

@@ -65,7 +65,8 @@ absl::StatusOr<std::unique_ptr<Loader>> Loader::Create(std::shared_ptr<const Cli
       new Loader(std::move(client), std::move(cache), std::move(seeds), std::move(options)));
 }
 
-Loader::Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCache> cache, Seeds seeds, LoaderOptions options)
+Loader::Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCache> cache,
+               Seeds seeds, LoaderOptions options)
     : client_(std::move(client)),
       cache_(std::move(cache)),
       seeds_(std::move(seeds)),

@@ -53,7 +53,8 @@ class Loader {
   class Worker;
   using Result = absl::StatusOr<std::shared_ptr<Batch>>;
 
-  Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCache> cache, Seeds seeds, LoaderOptions options);
+  Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCache> cache, Seeds seeds,
+         LoaderOptions options);
 
   void Work(const std::stop_token& stop);
   bool MayStartAnother() const;

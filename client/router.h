@@ -27,7 +27,8 @@ struct GatherQuery {
 // the queries' order. It reuses its buffers, so each thread needs its own.
 class Router {
  public:
-  explicit Router(std::shared_ptr<const Client> client, Caller caller = {}, std::shared_ptr<const RowCache> cache = nullptr)
+  explicit Router(std::shared_ptr<const Client> client, Caller caller = {},
+                  std::shared_ptr<const RowCache> cache = nullptr)
       : client_(std::move(client)), caller_(std::move(caller)), cache_(std::move(cache)) {}
 
   const Client& client() const { return *client_; }

@@ -8,7 +8,8 @@
 
 namespace khop {
 
-// Copies of some columns of some remote rows. It never changes once filled, so threads may share it.
+// Copies of some columns of some remote rows. It never changes once filled, so threads may share
+// it.
 class RowCache {
  public:
   // What a cached row takes beside its values.

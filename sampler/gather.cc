@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/cpu.h"
 #include "sampler/row_writers.h"
 
 namespace khop {
@@ -19,7 +18,7 @@ template <typename Writer, typename RowSize>
 absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                     RowSize row_bytes, std::byte* out) {
   // A little more than a core keeps in flight. Within a longer row, the hardware prefetches.
-  constexpr size_t kBytesAhead = 4 << 10;
+  constexpr size_t kBytesAhead = 5 << 10;
   const size_t rows_ahead = std::min(kBytesAhead / row_bytes + 1, kMaxRowsAhead - 1);
   const size_t prefetched = std::min<size_t>(row_bytes, kBytesAhead);
   std::array<const std::byte*, kMaxRowsAhead> found;
@@ -37,7 +36,7 @@ absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row
     const std::byte* const row = section + cursor.Offset(rows[i]) * row_bytes;
     if (!chunk->IsIntact(row, row_bytes)) return chunk->Damage();
     found[i % kMaxRowsAhead] = row;
-    Prefetch(row, prefetched);
+    writer.Expect(row, prefetched);
     if (i >= rows_ahead) copy(i - rows_ahead);
   }
   for (size_t i = rows.size() - std::min(rows.size(), rows_ahead); i < rows.size(); ++i) copy(i);

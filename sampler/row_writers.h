@@ -11,7 +11,7 @@
 
 #include "base/cpu.h"
 
-// Two ways to write gathered rows one after another.
+// Two ways to write gathered rows one after another. `Expect` starts to load a coming row.
 namespace khop {
 
 // For a result that fits the cache, where its reader will find it.
@@ -19,6 +19,7 @@ class CachedWriter {
  public:
   explicit CachedWriter(std::byte* out) : out_(out) {}
 
+  static void Expect(const std::byte* row, size_t size) { Prefetch(row, size); }
   void Write(const std::byte* row, size_t size) {
     std::memcpy(out_, row, size);
     out_ += size;
@@ -41,6 +42,10 @@ class StreamingWriter {
   ~StreamingWriter() {
     std::memcpy(line_ + skipped_, stage_.data() + skipped_, held_ - skipped_);
     hwy::FlushStream();
+  }
+
+  void Expect(const std::byte* row, size_t size) const {
+    spare_cache_ ? Prefetch<Reuse::kNone>(row, size) : Prefetch(row, size);
   }
 
   void Write(const std::byte* row, size_t size) {
@@ -73,6 +78,8 @@ class StreamingWriter {
     line_ += kCacheLineBytes;
   }
 
+  // Worth up to a tenth on Zen 5. Intel's cores can drop such a line before its use.
+  const bool spare_cache_ = __builtin_cpu_is("amd");
   // The bytes of the current line that belong to what lies before the result.
   size_t skipped_;
   size_t held_;

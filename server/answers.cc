@@ -13,7 +13,7 @@ namespace {
 
 // Large enough to hide the cost of a message, and small enough to stay in a core's cache between
 // being gathered and being sent.
-constexpr size_t kPieceBytes = size_t{1} << 20;
+constexpr size_t kPieceBytes = size_t{512} << 10;
 constexpr size_t kPieceWords = kPieceBytes / sizeof(int64_t);
 // A request's rows are unpacked in steps, so that a call's memory does not grow with them.
 constexpr size_t kRowsPerStep = 1024;

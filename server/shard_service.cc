@@ -44,7 +44,8 @@ grpc::Status ShardService::Serve(const Request& request, grpc::ServerWriter<Repl
   }
   return ToGrpc(Answer(*graph_, request, [&](const Reply& reply, bool is_last) {
     if constexpr (std::is_same_v<Reply, rpc::SampleReply>) {
-      sampled_edges_ += static_cast<int64_t>(reply.neighbours().data().size() / reply.neighbours().width());
+      sampled_edges_ +=
+          static_cast<int64_t>(reply.neighbours().data().size() / reply.neighbours().width());
     }
     // The last reply travels with the status, which saves a write.
     grpc::WriteOptions options;

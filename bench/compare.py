@@ -1,0 +1,205 @@
+"""Times khop and its peers back to back, and prints the tables of docs/performance.md."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import graphs
+import khop_runs
+from khop_runs import Source, bench, serving
+from peers import Peers
+from workload import Workload
+
+Rows = Iterator[list[str]]
+SAMPLING, FEATURES = Workload(), Workload(features=True)
+ONE_THREAD = ("--threads", 1)
+NO_CACHE = ("--cache-size", 0)
+VERSUS = ["Work", "khop", "Peer", "Ratio"]
+
+
+def versus(work: str, ours: float, peer: str, theirs: float, unit: str) -> list[str]:
+    def shown(value: float) -> str:
+        return f"{value:,.0f}{unit}" if value >= 100 else f"{value:.3g}{unit}"
+
+    return [work, shown(ours), f"{peer} {shown(theirs)}", f"{ours / theirs:.3g}"]
+
+
+def megabytes(count: float) -> str:
+    return f"{count / 1e6:,.0f} MB"
+
+
+class Comparison:
+    def __init__(self, work: Path, own: list[Path]) -> None:
+        self.work, self.own, self.peers = work, own, Peers(work)
+        self.products = graphs.arrays_of("products", work)
+        self.imports: dict[Path, tuple[Path, float, int]] = {}
+
+    def stored(self, arrays: Path) -> Path:
+        """Imported once a run, so that it is this build's and lies in the page cache."""
+        if arrays not in self.imports:
+            graph = self.work / "graphs" / arrays.name
+            self.imports[arrays] = (graph, *khop_runs.import_arrays(arrays, graph))
+        return self.imports[arrays][0]
+
+    def host(self) -> Rows:
+        yield VERSUS
+        source = Source(self.stored(self.products))
+        for cores in (1, 2):
+            theirs = self.peers.sample("dgl", self.products, [SAMPLING, FEATURES], cores)
+            for workload, rate in zip((SAMPLING, FEATURES), theirs, strict=True):
+                ours = bench(source, workload, "--threads", cores).batches_per_second
+                name = f"Sampling{' with features' * workload.features}, {cores} core(s)"
+                yield versus(name, ours, "DGL", rate, "/s")
+
+    def cluster(self) -> Rows:
+        yield VERSUS
+        parts = self.work / "distdgl"
+        if not (parts / "graph.json").exists():
+            self.peers.partition(self.products, 2, parts)
+        theirs = self.peers.cluster(parts)
+        graph = self.stored(self.products)
+        tenth = ("--cache-size", graphs.PRODUCTS.vertices * graphs.PRODUCTS.features * 4 // 10)
+        for servers in (2, 8):
+            with serving(graph, servers) as source:
+                for workload, key in ((SAMPLING, "sampling"), (FEATURES, "features")):
+                    ours = bench(source, workload, *ONE_THREAD, *tenth, clients=2, map_own=True)
+                    name = f"{servers} servers, sampling{' with features' * workload.features}"
+                    yield versus(name, ours.batches_per_second, "DistDGL", theirs[key], "/s")
+                sent = ours.remote_bytes / 1e6, theirs["features_bytes"] / 1e6
+                yield versus("Its bytes a batch", sent[0], "DistDGL", sent[1], " MB")
+        echo = khop_runs.microbenchmark("GrpcEcho", "bytes_per_second")
+        with serving(graph, 2) as source:
+            ours = bench(source, FEATURES, *ONE_THREAD, *NO_CACHE, clients=2)
+            payload = ours.batches_per_second * ours.remote_bytes
+            yield versus(
+                "Nothing mapped or cached", payload / 1e9, "gRPC alone", echo / 1e9, " GB/s"
+            )
+            crowded = bench(source, FEATURES, *ONE_THREAD, *NO_CACHE, clients=8)
+            yield ["A server's private memory, 8 clients", megabytes(crowded.server_bytes), "", ""]
+        start = khop_runs.seconds_to_first_answer(graph)
+        yield versus("Server start", start, "DistDGL", theirs["start_seconds"], " s")
+
+    def order(self) -> Rows:
+        yield VERSUS
+        graph = self.stored(self.products)
+        _, seconds, peak = self.imports[self.products]
+        for servers in (2, 3, 4, 8):
+            metis = self.peers.partition(self.products, servers)
+            if servers == 2:
+                yield versus("Import", seconds, "METIS alone", metis["seconds"], " s")
+                yield ["Its peak memory", megabytes(peak), "", ""]
+            cut = khop_runs.ask("info", graph, "--servers", servers)["edge_cut"]
+            yield versus(
+                f"Edges cut, {servers} shards", 100 * cut, "METIS", 100 * metis["cut"], "%"
+            )
+        for key in ("bytes", "training_nodes"):
+            worst = 0.0
+            for servers in (2, 3, 4, 8, 64):
+                shards = khop_runs.ask("info", graph, "--servers", servers)["shards"]
+                mean = sum(shard[key] for shard in shards) / servers
+                worst = max(worst, *(abs(shard[key] / mean - 1) for shard in shards))
+            yield [f"A shard's `{key}` off the mean, at most", f"{worst:.1%}", "", ""]
+
+    def wide(self) -> Rows:
+        yield [
+            "Graph",
+            "Batch",
+            "Fanout",
+            "Sampling: khop, DGL, PyG",
+            "Ratio",
+            "With features",
+            "Ratio",
+        ]
+        batches = [Workload(batch_size=size) for size in (1, 64, 8192)]
+        plans = {
+            "products": [*batches, Workload("25,10"), Workload("all,all")],
+            "hub": [SAMPLING, Workload("all,all", 64)],
+            **{name: [SAMPLING] for name in ("other-seed", "sparse", "wide")},
+        }
+        cases = {graphs.arrays_of(name, self.work): each for name, each in plans.items()}
+        cases |= {arrays: [SAMPLING, Workload("all,all", 64)] for arrays in self.own}
+        for arrays, workloads in cases.items():
+            source = Source(self.stored(arrays))
+            for workload in workloads:
+                row = [f"`{arrays.name}`", f"{workload.batch_size:,}", workload.fanout]
+                pair = [workload, replace(workload, features=True)]
+                dgl, pyg = (self.peers.sample(peer, arrays, pair) for peer in ("dgl", "pyg"))
+                for each, *theirs in zip(pair, dgl, pyg, strict=True):
+                    ours = bench(source, each, *ONE_THREAD).batches_per_second
+                    rates = (
+                        f"{rate:.0f}" if rate >= 100 else f"{rate:.3g}" for rate in (ours, *theirs)
+                    )
+                    row += [", ".join(rates), f"{ours / max(theirs):.1f}"]
+                yield row
+
+    def growth(self) -> Rows:
+        yield [
+            "Graph",
+            "Vertices a batch",
+            "Mapped",
+            "Per vertex",
+            "Client",
+            "Remote",
+            "Client",
+            "Server",
+        ]
+        for name in ("products-small", "products", "sparse-10m", "sparse-100m"):
+            graph = self.stored(graphs.arrays_of(name, self.work))
+            near = bench(Source(graph), FEATURES, *ONE_THREAD)
+            with serving(graph, 2) as source:
+                far = bench(source, FEATURES, *ONE_THREAD, *NO_CACHE)
+            yield [
+                f"`{name}`",
+                f"{near.vertices:,.0f}",
+                f"{1e3 / near.batches_per_second:.2f} ms",
+                f"{1e9 / near.batches_per_second / near.vertices:.0f} ns",
+                megabytes(near.client_bytes),
+                f"{1e3 / far.batches_per_second:.2f} ms",
+                megabytes(far.client_bytes),
+                megabytes(far.server_bytes),
+            ]
+
+    def servers(self) -> Rows:
+        yield [
+            "Servers",
+            "Requests",
+            "Server CPU",
+            "Remote bytes, own shard mapped",
+            "With the cache",
+        ]
+        for servers in (1, 2, 4, 8, 16, 64):
+            with serving(self.stored(self.products), servers) as source:
+                far = bench(source, FEATURES, *ONE_THREAD, *NO_CACHE)
+                bare, cached = (
+                    khop_runs.remote_bytes_of_one_node(source, FEATURES, *cache)
+                    for cache in (NO_CACHE, ())
+                )
+            cpu = f"{1e3 * far.server_seconds:.0f} ms"
+            yield [str(servers), f"{far.requests:.1f}", cpu, megabytes(bare), megabytes(cached)]
+
+
+def main() -> None:
+    tables = ["host", "cluster", "order", "wide", "growth", "servers"]
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables[:3])
+    parser.add_argument("--work", type=Path, required=True, help="for the peers and the graphs")
+    parser.add_argument(
+        "--graph",
+        type=Path,
+        action="append",
+        default=[],
+        help="a folder of arrays to add to `wide`",
+    )
+    args = parser.parse_args()
+    comparison = Comparison(args.work, [folder.resolve() for folder in args.graph])
+    for table in args.tables:
+        rows = getattr(comparison, table)()
+        heading = next(rows)
+        print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|", flush=True)
+        for row in rows:
+            print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,152 @@
+"""Measures khop through its own commands."""
+
+import contextlib
+import json
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from processes import Process, await_line, output_of, result_of, running
+from workload import Workload
+
+SECONDS = 3
+WARM_UP = 20
+
+
+@dataclass
+class Rate:
+    """Of all clients together, or per batch."""
+
+    batches_per_second: float
+    vertices: float
+    remote_bytes: float
+    requests: float
+    # The peak of any one process, without its mapped files.
+    client_bytes: int
+    server_bytes: int
+    # Per batch, over all servers.
+    server_seconds: float
+
+
+def private_bytes(process: Process) -> int:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return 1024 * sum(map(int, re.findall(r"(?:RssAnon|VmPTE):\s+(\d+)", status)))
+
+
+def cpu_seconds(process: Process) -> float:
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def ask(*arguments: object) -> Any:
+    with running("khop", *arguments, "--json") as process:
+        return result_of(process)
+
+
+def import_arrays(arrays: Path, graph: Path) -> tuple[float, int]:
+    """Its seconds, and its peak memory with the mapped input."""
+    start = time.perf_counter()
+    with running("khop", "import", arrays, "--undirected", "--force", "--out", graph) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise RuntimeError(f"cannot import {arrays}")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024
+
+
+@dataclass
+class Source:
+    """A mapped graph, or servers."""
+
+    graph: Path
+    tracker: str = ""
+    servers: tuple[Process, ...] = ()
+
+    def flags(self) -> list[object]:
+        return ["--tracker", self.tracker] if self.servers else ["--graph", self.graph]
+
+    def work_done(self) -> tuple[int, float]:
+        """The servers' requests and CPU seconds so far."""
+        stats = ask("stats", *self.flags())["servers"] if self.servers else []
+        return sum(each["requests"] for each in stats), sum(map(cpu_seconds, self.servers))
+
+
+@contextlib.contextmanager
+def serving(graph: Path, shards: int) -> Iterator[Source]:
+    with contextlib.ExitStack() as stack:
+        tracker = stack.enter_context(tempfile.TemporaryDirectory())
+        command = ["khop", "serve", graph, "--tracker", tracker, "--shard"]
+        servers = [stack.enter_context(running(*command, f"{i}/{shards}")) for i in range(shards)]
+        for server in servers:
+            await_line(server, "serving")
+        yield Source(graph, tracker, tuple(servers))
+
+
+def seconds_to_first_answer(graph: Path) -> float:
+    start = time.perf_counter()
+    with serving(graph, 2) as source:
+        ask("sample", *source.flags(), "--local-shards", "none", "--seeds", 0, "--fanout", "15,10")
+        return time.perf_counter() - start
+
+
+def bench_command(source: Source, workload: Workload) -> list[object]:
+    plan = ["--fanout", workload.fanout, "--batch-size", workload.batch_size]
+    features = [] if workload.features else ["--no-features"]
+    return ["khop", "bench", "--json", *source.flags(), *plan, *features]
+
+
+def bench(
+    source: Source, workload: Workload, *flags: object, clients: int = 1, map_own: bool = False
+) -> Rate:
+    """`flags` go to every client. A short run finds how many batches fill `SECONDS`."""
+    command = [*bench_command(source, workload), *flags]
+
+    def run(batches: int, warm_up: int) -> Rate:
+        before = source.work_done()
+        with contextlib.ExitStack() as stack:
+            ranks = []
+            for rank in range(clients):
+                own = ["--batches", batches, "--warm-up", warm_up]
+                own += ["--local-shards", rank if map_own else "none"]
+                ranks.append(
+                    stack.enter_context(running(*command, *own, RANK=rank, WORLD_SIZE=clients))
+                )
+            client_bytes = server_bytes = 0
+            while alive := [rank for rank in ranks if rank.poll() is None]:
+                client_bytes = max(client_bytes, *map(private_bytes, alive))
+                server_bytes = max([server_bytes, *map(private_bytes, source.servers)])
+                time.sleep(0.05)
+            results = list(map(result_of, ranks))
+        after = source.work_done()
+        made = clients * (batches + warm_up)
+        return Rate(
+            batches_per_second=sum(each["batches_per_second"] for each in results),
+            vertices=sum(each["nodes_per_batch"] for each in results) / clients,
+            remote_bytes=sum(each["remote_bytes_per_batch"] for each in results) / clients,
+            requests=(after[0] - before[0]) / made,
+            client_bytes=client_bytes,
+            server_bytes=server_bytes,
+            server_seconds=(after[1] - before[1]) / made,
+        )
+
+    batches = round(SECONDS * run(6, 6).batches_per_second / clients)
+    return run(max(batches, 2 * WARM_UP), max(batches // 3, WARM_UP))
+
+
+def remote_bytes_of_one_node(source: Source, workload: Workload, *flags: object) -> float:
+    """Per batch, for the first trainer where every node has one and maps its own shard."""
+    own = ["--local-shards", 0, "--threads", 1, "--batches", 40]
+    command = [*bench_command(source, workload), *own, *flags]
+    with running(*command, RANK=0, WORLD_SIZE=len(source.servers)) as process:
+        return float(result_of(process)["remote_bytes_per_batch"])
+
+
+def microbenchmark(name: str, figure: str) -> float:
+    """The best of the matching microbenchmarks."""
+    flags = [f"--benchmark_filter={name}", "--benchmark_format=json"]
+    with running("khop-microbench", *flags) as process:
+        return float(max(each[figure] for each in json.loads(output_of(process))["benchmarks"]))

@@ -1,0 +1,45 @@
+"""Child processes that end with the measurement that started them."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+from collections.abc import Iterator
+from typing import Any
+
+Process = subprocess.Popen[str]
+
+
+@contextlib.contextmanager
+def running(*command: object, **variables: object) -> Iterator[Process]:
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    words = list(map(str, command))
+    with subprocess.Popen(words, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def output_of(process: Process) -> str:
+    output = process.communicate(timeout=3600)[0]
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return output
+
+
+def result_of(process: Process) -> Any:
+    """The last line of its output, which is JSON."""
+    return json.loads(output_of(process).splitlines()[-1])
+
+
+def await_line(process: Process, text: str) -> None:
+    assert process.stdout is not None
+    if not any(text in line for line in process.stdout):
+        raise RuntimeError(f"{process.args!r} ended before it printed '{text}'")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
