@@ -35,16 +35,6 @@ Json ToJson(const Schema& schema) {
   return json;
 }
 
-double CutShare(std::span<const ShardSize> shards) {
-  double edges = 0;
-  double cut = 0;
-  for (const ShardSize& shard : shards) {
-    edges += static_cast<double>(shard.edges);
-    cut += static_cast<double>(shard.cut_edges);
-  }
-  return edges == 0 ? 0 : cut / edges;
-}
-
 void AddShards(std::span<const ShardSize> shards, Json& json) {
   for (const ShardSize& shard : shards) {
     json["shards"].push_back({{"nodes", shard.vertices},
@@ -53,7 +43,7 @@ void AddShards(std::span<const ShardSize> shards, Json& json) {
                               {"cut_edges", shard.cut_edges},
                               {"bytes", shard.bytes}});
   }
-  json["edge_cut"] = CutShare(shards);
+  json["edge_cut"] = ShareCut(shards);
 }
 
 std::string FormatShards(std::span<const ShardSize> shards) {
@@ -63,9 +53,9 @@ std::string FormatShards(std::span<const ShardSize> shards) {
   for (const ShardSize& shard : shards) {
     rows.push_back({absl::StrCat(rows.size() - 1, "/", shards.size()), Grouped(shard.vertices),
                     Grouped(shard.training_vertices), Grouped(shard.edges),
-                    percent(CutShare({&shard, 1})), Grouped(shard.bytes)});
+                    percent(ShareCut({&shard, 1})), Grouped(shard.bytes)});
   }
-  return absl::StrCat("\n", FormatTable(rows, 1), percent(CutShare(shards)),
+  return absl::StrCat("\n", FormatTable(rows, 1), percent(ShareCut(shards)),
                       " of the edges are cut\n");
 }
 

@@ -51,4 +51,14 @@ absl::StatusOr<std::vector<ShardSize>> MeasureShards(const StoredGraph& graph, i
   return sizes;
 }
 
+double ShareCut(std::span<const ShardSize> shards) {
+  int64_t edges = 0;
+  int64_t cut = 0;
+  for (const ShardSize& shard : shards) {
+    edges += shard.edges;
+    cut += shard.cut_edges;
+  }
+  return edges == 0 ? 0 : static_cast<double>(cut) / static_cast<double>(edges);
+}
+
 }  // namespace khop

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "graph/stored_graph.h"
@@ -18,5 +19,8 @@ struct ShardSize {
 
 // What each of `shards` servers would hold of a whole graph. It reads every edge.
 absl::StatusOr<std::vector<ShardSize>> MeasureShards(const StoredGraph& graph, int shards);
+
+// The share of their edges that is cut.
+double ShareCut(std::span<const ShardSize> shards);
 
 }  // namespace khop

@@ -40,11 +40,10 @@ Lists Symmetrize(const WeightedGraph& graph) {
 
 class Bisection {
  public:
-  Bisection(const WeightedGraph& graph, int parts)
+  explicit Bisection(const WeightedGraph& graph)
       : loads_(graph.loads),
         lists_(Symmetrize(graph)),
         total_bytes_(Sum(graph.loads).bytes),
-        leaf_bytes_(total_bytes_ / parts),
         order_(graph.size()),
         places_(graph.size()) {
     std::iota(order_.begin(), order_.end(), 0);
@@ -61,10 +60,8 @@ class Bisection {
   using Part = std::span<uint32_t>;
 
   absl::Status Split(Part part) {
-    Load load;
-    for (const uint32_t vertex : part) load += loads_[vertex];
-    if (part.size() < 2 || load.bytes <= leaf_bytes_ * 3 / 2) return absl::OkStatus();
-    KHOP_ASSIGN_OR_RETURN(const std::vector<idx_t> sides, Bisect(part, load));
+    if (part.size() < 2) return absl::OkStatus();
+    KHOP_ASSIGN_OR_RETURN(const std::vector<idx_t> sides, Bisect(part));
     const size_t begin = part.data() - order_.data();
     const idx_t first_side = LeansForward(part, sides) ? 0 : 1;
     const auto second = std::ranges::stable_partition(
@@ -90,7 +87,9 @@ class Bisection {
   }
 
   // The side, 0 or 1, of each of the part's vertices.
-  absl::StatusOr<std::vector<idx_t>> Bisect(Part part, Load load) const {
+  absl::StatusOr<std::vector<idx_t>> Bisect(Part part) const {
+    Load load;
+    for (const uint32_t vertex : part) load += loads_[vertex];
     // Parts that only more than 64 shards would cut, or with few training vertices, go by bytes.
     const bool large = load.bytes * 48 > total_bytes_;
     idx_t constraints = large && load.training >= 16 ? 2 : 1;
@@ -136,7 +135,6 @@ class Bisection {
   std::span<const Load> loads_;
   Lists lists_;
   uint64_t total_bytes_;
-  uint64_t leaf_bytes_;
   // Each is the other's inverse.
   Buffer<uint32_t> order_;
   Buffer<uint32_t> places_;
@@ -144,8 +142,8 @@ class Bisection {
 
 }  // namespace
 
-absl::StatusOr<Buffer<uint32_t>> OrderByBisection(const WeightedGraph& graph, int parts) {
-  return Bisection(graph, parts).Run();
+absl::StatusOr<Buffer<uint32_t>> OrderByBisection(const WeightedGraph& graph) {
+  return Bisection(graph).Run();
 }
 
 }  // namespace khop

@@ -5,8 +5,8 @@
 
 namespace khop {
 
-// The vertices of a small graph as the leaves of a tree of METIS bisections, down to parts of a
-// `parts`-th of the bytes. An edge need be listed at only one of its ends.
-absl::StatusOr<Buffer<uint32_t>> OrderByBisection(const WeightedGraph& graph, int parts);
+// The vertices of a small graph as the leaves of a tree of METIS bisections. An edge need be
+// listed at only one of its ends.
+absl::StatusOr<Buffer<uint32_t>> OrderByBisection(const WeightedGraph& graph);
 
 }  // namespace khop

@@ -5,8 +5,8 @@
 
 namespace khop {
 
-// The vertices in an order in which any run of about `parts`-ths has few edges to the rest, and
-// its share of the training vertices. It depends on the graph alone.
-absl::StatusOr<Buffer<uint32_t>> OrderByLocality(const WeightedGraph& graph, int parts);
+// The vertices in an order in which any long run has few edges to the rest, and its share of the
+// training vertices. It depends on the graph alone.
+absl::StatusOr<Buffer<uint32_t>> OrderByLocality(const WeightedGraph& graph);
 
 }  // namespace khop

@@ -57,10 +57,10 @@ IncomingEdges Join(std::span<const IncomingEdges> relations, std::span<const uin
 
 absl::StatusOr<Buffer<uint32_t>> Order(std::span<const IncomingEdges> relations,
                                        std::span<const uint32_t> firsts,
-                                       std::span<const Load> loads, int chunks) {
+                                       std::span<const Load> loads) {
   const auto order = [&](const IncomingEdges& edges) {
     return OrderByLocality(
-        {.offsets = edges.offsets(), .neighbours = edges.sources(), .loads = loads}, chunks);
+        {.offsets = edges.offsets(), .neighbours = edges.sources(), .loads = loads});
   };
   const bool is_joint = firsts.size() == 2 && relations.size() == 1 && relations[0].is_symmetric();
   return is_joint ? order(relations[0]) : order(Join(relations, firsts));
@@ -85,7 +85,7 @@ absl::StatusOr<std::vector<TypePlacement>> PlaceVertices(std::span<const InputVe
   const Buffer<Load> loads = LoadsOf(types, relations, firsts, feature_type);
   const uint64_t total = Sum(loads).bytes;
   const int chunks = ChunksFor(total, loads.size());
-  KHOP_ASSIGN_OR_RETURN(const Buffer<uint32_t> order, Order(relations, firsts, loads, chunks));
+  KHOP_ASSIGN_OR_RETURN(const Buffer<uint32_t> order, Order(relations, firsts, loads));
 
   std::vector<TypePlacement> placements(types.size());
   for (size_t type = 0; type < types.size(); ++type) {
