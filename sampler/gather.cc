@@ -8,43 +8,66 @@
 namespace khop {
 namespace {
 
-constexpr size_t kMaxRowsAhead = 64;
 // About a core's share of the last cache.
-constexpr size_t kMinStreamedBytes = 4 << 20;
+constexpr size_t kMinStreamedBytes = 12 << 20;
+constexpr size_t kPieceBytes = 512;
 
-// Copies each row some way behind the one that it finds and prefetches, so that finding rows costs
-// nothing beside the wait for memory. `RowSize` is `size_t`, or a constant that inlines the copy.
-template <typename Writer, typename RowSize>
+// Writes each piece some way behind the one that it prefetches.
+template <typename Writer>
+class Pipeline {
+ public:
+  Pipeline(std::byte* out, size_t piece_bytes)
+      : writer_(out), lag_(std::min(kBytesAhead / piece_bytes + 1, kSlots - 1)) {}
+
+  void Push(const std::byte* piece, size_t size) {
+    writer_.Expect(piece, size);
+    slots_[pushed_ % kSlots] = {piece, size};
+    if (pushed_ >= lag_) Write(pushed_ - lag_);
+    ++pushed_;
+  }
+
+  void Drain() {
+    for (size_t i = pushed_ - std::min(pushed_, lag_); i < pushed_; ++i) Write(i);
+  }
+
+ private:
+  // A little more than a core keeps in flight.
+  static constexpr size_t kBytesAhead = 5 << 10;
+  static constexpr size_t kSlots = 64;
+
+  void Write(size_t i) { writer_.Write(slots_[i % kSlots].data(), slots_[i % kSlots].size()); }
+
+  Writer writer_;
+  size_t lag_;
+  size_t pushed_ = 0;
+  std::array<std::span<const std::byte>, kSlots> slots_;
+};
+
+template <typename Writer>
 absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
-                    RowSize row_bytes, std::byte* out) {
-  // A little more than a core keeps in flight. Within a longer row, the hardware prefetches.
-  constexpr size_t kBytesAhead = 5 << 10;
-  const size_t rows_ahead = std::min(kBytesAhead / row_bytes + 1, kMaxRowsAhead - 1);
-  const size_t prefetched = std::min<size_t>(row_bytes, kBytesAhead);
-  std::array<const std::byte*, kMaxRowsAhead> found;
-  Writer writer(out);
-  const auto copy = [&](size_t i) { writer.Write(found[i % kMaxRowsAhead], row_bytes); };
+                    size_t row_bytes, std::byte* out) {
+  // A long row streams in pieces, so that reads and writes keep overlapping.
+  const bool splits = std::is_same_v<Writer, StreamingWriter> && row_bytes > 2 * kPieceBytes;
+  const size_t piece_bytes = splits ? kPieceBytes : row_bytes;
+  Pipeline<Writer> pipeline(out, piece_bytes);
   RowCursor cursor(graph, ref.table);
   const Chunk* chunk = nullptr;
   const std::byte* section = nullptr;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    if (!cursor.Covers(rows[i])) [[unlikely]] {
-      if (!cursor.Seek(rows[i])) return graph.NotHeld(ref.table, rows[i]);
+  for (const Row row : rows) {
+    if (!cursor.Covers(row)) [[unlikely]] {
+      if (!cursor.Seek(row)) return graph.NotHeld(ref.table, row);
       chunk = &graph.chunk(cursor.chunk());
       section = chunk->Section(ref.table, ref.column);
     }
-    const std::byte* const row = section + cursor.Offset(rows[i]) * row_bytes;
-    if (!chunk->IsIntact(row, row_bytes)) return chunk->Damage();
-    found[i % kMaxRowsAhead] = row;
-    writer.Expect(row, prefetched);
-    if (i >= rows_ahead) copy(i - rows_ahead);
+    const std::byte* const values = section + cursor.Offset(row) * row_bytes;
+    if (!chunk->IsIntact(values, row_bytes)) return chunk->Damage();
+    for (size_t at = 0; at < row_bytes; at += piece_bytes) {
+      pipeline.Push(values + at, std::min(piece_bytes, row_bytes - at));
+    }
   }
-  for (size_t i = rows.size() - std::min(rows.size(), rows_ahead); i < rows.size(); ++i) copy(i);
+  pipeline.Drain();
   return absl::OkStatus();
 }
-
-template <size_t kBytes>
-constexpr std::integral_constant<size_t, kBytes> kFixed;
 
 }  // namespace
 
@@ -59,8 +82,8 @@ absl::StatusOr<size_t> RowBytes(const Schema& schema, ColumnRef ref) {
 absl::Status GatherRows(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                         std::byte* out) {
   KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), ref));
-  if (row_bytes == 4) return Gather<CachedWriter>(graph, ref, rows, kFixed<4>, out);
-  if (row_bytes == 8) return Gather<CachedWriter>(graph, ref, rows, kFixed<8>, out);
+  if (row_bytes == 4) return Gather<ScalarWriter<4>>(graph, ref, rows, 4, out);
+  if (row_bytes == 8) return Gather<ScalarWriter<8>>(graph, ref, rows, 8, out);
   return rows.size() * row_bytes < kMinStreamedBytes
              ? Gather<CachedWriter>(graph, ref, rows, row_bytes, out)
              : Gather<StreamingWriter>(graph, ref, rows, row_bytes, out);

@@ -11,15 +11,33 @@
 
 #include "base/cpu.h"
 
-// Two ways to write gathered rows one after another. `Expect` starts to load a coming row.
+// Ways to write gathered rows one after another. `Expect` starts to load a coming row.
 namespace khop {
+
+// For rows of one number, whose copy is one instruction.
+template <size_t kBytes>
+class ScalarWriter {
+ public:
+  explicit ScalarWriter(std::byte* out) : out_(out) {}
+
+  static void Expect(const std::byte* row, size_t /*size*/) { __builtin_prefetch(row); }
+  void Write(const std::byte* row, size_t /*size*/) {
+    std::memcpy(std::exchange(out_, out_ + kBytes), row, kBytes);
+  }
+
+ private:
+  std::byte* out_;
+};
 
 // For a result that fits the cache, where its reader will find it.
 class CachedWriter {
  public:
   explicit CachedWriter(std::byte* out) : out_(out) {}
 
-  static void Expect(const std::byte* row, size_t size) { Prefetch(row, size); }
+  // Further into a long row, the hardware prefetches.
+  static void Expect(const std::byte* row, size_t size) {
+    Prefetch(row, std::min<size_t>(size, 4096));
+  }
   void Write(const std::byte* row, size_t size) {
     std::memcpy(out_, row, size);
     out_ += size;
