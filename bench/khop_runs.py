@@ -15,7 +15,7 @@ from processes import Process, await_line, output_of, result_of, running
 from workload import Workload
 
 SECONDS = 3
-WARM_UP = 20
+MIN_BATCHES = 40
 
 
 @dataclass
@@ -102,7 +102,7 @@ def bench_command(source: Source, workload: Workload) -> list[object]:
 def bench(
     source: Source, workload: Workload, *flags: object, clients: int = 1, map_own: bool = False
 ) -> Rate:
-    """`flags` go to every client. A short run finds how many batches fill `SECONDS`."""
+    """`flags` go to every client. Runs grow until one takes about `SECONDS`."""
     command = [*bench_command(source, workload), *flags]
 
     def run(batches: int, warm_up: int) -> Rate:
@@ -133,8 +133,13 @@ def bench(
             server_seconds=(after[1] - before[1]) / made,
         )
 
-    batches = round(SECONDS * run(6, 6).batches_per_second / clients)
-    return run(max(batches, 2 * WARM_UP), max(batches // 3, WARM_UP))
+    batches = MIN_BATCHES
+    while True:
+        rate = run(batches, warm_up=batches // 2)
+        enough = round(SECONDS * rate.batches_per_second / clients)
+        if 2 * batches >= enough:
+            return rate
+        batches = enough
 
 
 def remote_bytes_of_one_node(source: Source, workload: Workload, *flags: object) -> float:

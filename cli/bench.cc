@@ -55,8 +55,12 @@ Action DefineBench(CLI::App& command) {
       ->transform(Between(1, kMaxCount));
   command.add_option("--batches", options.batches, "Batches to time")
       ->transform(Between(1, kMaxCount));
-  command.add_option("--warm-up", options.warm_up_batches, "Batches before the clock starts")
-      ->transform(Between(0, kMaxCount));
+  command
+      .add_option(
+          "--warm-up", options.warm_up_batches,
+          "Batches before the clock starts; by default 16,384 seeds' worth, from 8 to 2,048")
+      ->transform(Between(0, kMaxCount))
+      ->default_str("");
   command.add_option("--threads", options.loading.threads, "Threads that compute at a time")
       ->transform(Between(1, 1024));
   command.add_flag_callback(

@@ -75,7 +75,9 @@ std::vector<CLI::Option*> AddClientFlags(CLI::App& command, Source& source) {
                     "Shards served on this host that may be mapped instead of called")
               ->type_name("auto|none|I,...")
               ->default_str("auto"),
-          command.add_option("--cache-size", source.cache_bytes, "Bounds the cache of remote features; 0 turns it off")
+          command
+              .add_option("--cache-size", source.cache_bytes,
+                          "Bounds the cache of remote features; 0 turns it off")
               ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
               ->type_name("BYTES[K|M|G]")
               ->default_str(absl::StrCat(source.cache_bytes >> 20, "M")),

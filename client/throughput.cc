@@ -1,5 +1,7 @@
 #include "client/throughput.h"
 
+#include <algorithm>
+
 namespace khop {
 namespace {
 
@@ -13,6 +15,12 @@ void AddFeatures(const Schema& schema, Plan& plan) {
   }
 }
 
+int64_t DefaultWarmUp(const Schedule& schedule) {
+  constexpr int64_t kSeeds = 1 << 14;
+  const int64_t batches = kSeeds * schedule.world_size / schedule.global_batch_size;
+  return std::clamp<int64_t>(batches, 8, 2048);
+}
+
 }  // namespace
 
 absl::StatusOr<Throughput> MeasureThroughput(const std::shared_ptr<const Client>& client,
@@ -24,13 +32,15 @@ absl::StatusOr<Throughput> MeasureThroughput(const std::shared_ptr<const Client>
                                          : Seeds::OfType(schema, 0));
   if (seeds.size() == 0 || options.batches < 1) return Invalid("there is nothing to time");
   LoaderOptions& loading = options.loading;
+  KHOP_RETURN_IF_ERROR(loading.schedule.Validate());
   if (options.features) AddFeatures(schema, loading.plan);
+  const int64_t warm_up = options.warm_up_batches.value_or(DefaultWarmUp(loading.schedule));
   // More than is taken, so that as many batches are under way at the end as at the start.
-  loading.epochs = options.warm_up_batches + options.batches + int64_t{8} * loading.threads;
+  loading.epochs = warm_up + options.batches + int64_t{8} * loading.threads;
   // This thread would only wait for the other.
   if (loading.threads == 1 && !client->has_remote_shards()) loading.threads = 0;
   KHOP_ASSIGN_OR_RETURN(const auto loader, Loader::Create(client, std::move(seeds), loading));
-  for (int64_t i = 0; i < options.warm_up_batches; ++i) {
+  for (int64_t i = 0; i < warm_up; ++i) {
     KHOP_RETURN_IF_ERROR(loader->Next().status());
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "client/loader.h"
 
@@ -19,8 +20,9 @@ struct ThroughputOptions {
   // Adds each type's features and the seeds' labels to the plan, where the graph has them.
   bool features = true;
   int64_t batches = 100;
-  // Not timed: these map the files' pages, check their blocks and size the buffers.
-  int64_t warm_up_batches = 8;
+  // Not timed: these map the files' pages, check their blocks and size the buffers. By default
+  // there are enough to touch most of a large graph, so more the smaller they are.
+  std::optional<int64_t> warm_up_batches;
 };
 
 // Times a loader over the first type's training vertices, or over all if it has none.
