@@ -143,6 +143,24 @@ TEST(Exchange, DoesNotTrustCountsThatDisagreeWithTheNeighbours) {
   EXPECT_FALSE(is_complete({3, -1}));
 }
 
+TEST(Packing, ReadsValuesThatStraddleBuffersInPartsOfAnySize) {
+  std::vector<uint64_t> values(5000);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = Mix(i) >> 40;
+  rpc::Integers packed;
+  Pack<uint64_t>(values, packed);
+  const std::string bytes(packed.data());
+  absl::Cord pieces;
+  for (size_t at = 0; at < bytes.size(); at += 1000) {
+    pieces.Append(absl::MakeCordFromExternal(std::string_view(bytes).substr(at, 1000), [] {}));
+  }
+  ASSERT_FALSE(pieces.TryFlat());
+  packed.set_data(pieces);
+  Unpacker unpacker = Must(Unpacker::Open(packed));
+  Buffer<uint64_t> unpacked;
+  for (size_t limit = 1; unpacker.remaining() > 0; limit *= 3) unpacker.Read(limit, unpacked);
+  EXPECT_TRUE(std::ranges::equal(unpacked, values));
+}
+
 TEST(Packing, UsesTheFewestBytesAndLosesNothing) {
   for (int width = 1; width <= 8; ++width) {
     const std::vector<uint64_t> values = {1, ~uint64_t{0} >> (64 - 8 * width), 0, 200};

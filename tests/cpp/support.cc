@@ -68,6 +68,7 @@ std::unique_ptr<ShardServer> LocalCluster::Serve(ShardSpec shard) const {
 Source LocalCluster::Remote(Seconds timeout) const {
   return {.tracker = tracker.path(),
           .local_shards = Must(LocalShards::Parse("none")),
+          .cache_bytes = 0,
           .wait = {.timeout = timeout}};
 }
 

@@ -59,7 +59,7 @@ struct LocalCluster {
   LocalCluster(Path graph_path, int shards);
 
   std::unique_ptr<ShardServer> Serve(ShardSpec shard) const;
-  // Maps no shard.
+  // Maps no shard and caches nothing.
   Source Remote(Seconds timeout = Seconds(60)) const;
 
   Path graph;

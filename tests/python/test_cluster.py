@@ -19,8 +19,9 @@ def test_batches_are_the_same_bytes_from_any_cluster(servers, layout, generated,
     assert len(set(expected)) == 18
     assert digests("--graph", generated, "--layout", layout, "--threads", 4) == expected
     served = cluster(generated, servers, "rpc" if servers % 2 else "file")
-    for threads in (1, 4):
-        assert digests(*served.source, "--layout", layout, "--threads", threads) == expected
+    for threads, cache in ((1, 0), (4, 0), (1, "20K"), (4, "1G")):
+        flags = ["--layout", layout, "--threads", threads, "--cache-size", cache]
+        assert digests(*served.source, *flags) == expected
     served.assert_every_server_answered()
 
 
@@ -103,10 +104,12 @@ def test_bench_counts_the_same_batches_near_and_far(generated, cluster):
     served = cluster(generated, 2)
     flags = ["--fanout", "5,5", "--batch-size", 100, "--batches", 20]
     near = khop_json("bench", "--graph", generated, *flags)
-    far = khop_json("bench", *served.source, *flags)
+    far = khop_json("bench", *served.source, *flags, "--cache-size", 0)
+    cached = khop_json("bench", *served.source, *flags)
     bare = khop_json("bench", *served.source, *flags, "--no-features")
     served.assert_every_server_answered()
     for key in ("nodes_per_batch", "edges_per_batch"):
-        assert near[key] == far[key] == bare[key] > 1000
+        assert near[key] == far[key] == cached[key] == bare[key] > 1000
     assert near["remote_bytes_per_batch"] == 0
-    assert far["remote_bytes_per_batch"] > 3 * bare["remote_bytes_per_batch"] > 0
+    for lean in (cached, bare):
+        assert far["remote_bytes_per_batch"] > 3 * lean["remote_bytes_per_batch"] > 0

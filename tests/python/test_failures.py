@@ -35,6 +35,8 @@ def test_an_unknown_tracker_scheme(command):
         (["train", "--graph", "g", "--fanout", "15,x"], "'15,x' is not a count"),
         (["train", "--graph", "g", "--dropout", "1"], "below 1"),
         (["train", "--graph", "g", "--epochs", "0"], "--epochs"),
+        (["train", "--graph", "g", "--cache-size", "-1"], "--cache-size"),
+        (["train", "--graph", "g", "--cache-size", "big"], "--cache-size"),
         (["serve", "g", "--tracker", "t", "--shard", "2/2"], "'2/2' is not I/N"),
     ],
 )

@@ -1,5 +1,6 @@
 """khop's GCN beside PyG's, and several ranks beside one."""
 
+import dataclasses
 import json
 
 import numpy as np
@@ -46,6 +47,16 @@ def test_logits_match_pyg_on_a_directed_graph_with_loops_and_isolated_vertices(
     layers, awkward, tables
 ):
     assert_logits_match(awkward, tables, layers)
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16"])
+def test_features_of_16_bits_are_rounded_as_torch_rounds_them(name, tables, tmp_path):
+    khop("import", tables.write_csv(tmp_path / "csv"), "--feature-type", name, "--out", "graph")
+    assert f"6 x {name}" in khop("info", "graph")
+    rounded = torch.from_numpy(tables.features).to(getattr(torch, name)).float().numpy()
+    assert_logits_match("graph", dataclasses.replace(tables, features=rounded), 2)
+    with pytest.raises(AssertionError, match="Not equal to tolerance"):
+        assert_logits_match("graph", tables, 2)
 
 
 def test_logits_match_pyg_on_cora(cora):
