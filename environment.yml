@@ -34,6 +34,7 @@ dependencies:
   - python=3.12
   - pytorch_geometric=2.7.0
   # Lint
+  - clang-22=22.1.0  # for the built-in headers that clang-tidy needs
   - clang-tools=22.1.0
   - mypy=1.20.0
   - ruff=0.16.9
