@@ -35,12 +35,15 @@ class Comparison:
         self.products = graphs.arrays_of("products", work)
         self.imports: dict[Path, tuple[Path, float, int]] = {}
 
-    def stored(self, arrays: Path) -> Path:
-        """Imported once a run, so that it is this build's and lies in the page cache."""
+    def imported(self, arrays: Path) -> tuple[Path, float, int]:
+        """The graph, and import's seconds and bytes. Once a run, so that it is this build's."""
         if arrays not in self.imports:
             graph = self.work / "graphs" / arrays.name
             self.imports[arrays] = (graph, *khop_runs.import_arrays(arrays, graph))
-        return self.imports[arrays][0]
+        return self.imports[arrays]
+
+    def stored(self, arrays: Path) -> Path:
+        return self.imported(arrays)[0]
 
     def host(self) -> Rows:
         yield VERSUS
@@ -82,8 +85,7 @@ class Comparison:
 
     def order(self) -> Rows:
         yield VERSUS
-        graph = self.stored(self.products)
-        _, seconds, peak = self.imports[self.products]
+        graph, seconds, peak = self.imported(self.products)
         for servers in (2, 3, 4, 8):
             metis = self.peers.partition(self.products, servers)
             if servers == 2:
@@ -136,6 +138,7 @@ class Comparison:
     def growth(self) -> Rows:
         yield [
             "Graph",
+            "Import",
             "Vertices a batch",
             "Mapped",
             "Per vertex",
@@ -145,12 +148,13 @@ class Comparison:
             "Server",
         ]
         for name in ("products-small", "products", "sparse-10m", "sparse-100m"):
-            graph = self.stored(graphs.arrays_of(name, self.work))
+            graph, seconds, peak = self.imported(graphs.arrays_of(name, self.work))
             near = bench(Source(graph), FEATURES, *ONE_THREAD)
             with serving(graph, 2) as source:
                 far = bench(source, FEATURES, *ONE_THREAD, *NO_CACHE)
             yield [
                 f"`{name}`",
+                f"{seconds:.0f} s, {megabytes(peak)}",
                 f"{near.vertices:,.0f}",
                 f"{1e3 / near.batches_per_second:.2f} ms",
                 f"{1e9 / near.batches_per_second / near.vertices:.0f} ns",
@@ -168,9 +172,10 @@ class Comparison:
             "Remote bytes, own shard mapped",
             "With the cache",
         ]
-        for servers in (1, 2, 4, 8, 16, 64):
+        for servers in (1, 2, 4, 8, 16, 32, 64):
             with serving(self.stored(self.products), servers) as source:
-                far = bench(source, FEATURES, *ONE_THREAD, *NO_CACHE)
+                # The first run pays for mapping and checking the servers' files.
+                _, far = (bench(source, FEATURES, *ONE_THREAD, *NO_CACHE) for _ in range(2))
                 bare, cached = (
                     khop_runs.remote_bytes_of_one_node(source, FEATURES, *cache)
                     for cache in (NO_CACHE, ())
