@@ -1,5 +1,5 @@
 khop_library(khop_base
-  SOURCES buffer.cc cpu.cc files.cc network.cc patience.cc
+  SOURCES buffer.cc files.cc network.cc patience.cc resources.cc
   PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::time
          absl::synchronization absl::random_random absl::flat_hash_map absl::flat_hash_set
          absl::cleanup absl::function_ref absl::int128)

@@ -28,7 +28,4 @@ template <Reuse kReuse = Reuse::kLikely>
   __builtin_prefetch(bytes + size - 1, 0, static_cast<int>(kReuse));
 }
 
-// The cores that this process may run on.
-int AvailableCores();
-
 }  // namespace khop

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
-#include "base/cpu.h"
+#include "base/resources.h"
 #include "cli/flags.h"
 #include "cli/json.h"
 #include "cli/text.h"

@@ -5,6 +5,8 @@
 namespace khop {
 
 Signals::Signals() {
+  // A parent may have left it ignored, and children would then end unnoticed.
+  std::signal(SIGCHLD, SIG_DFL);
   sigemptyset(&held_);
   for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) sigaddset(&held_, signal);
   // Under nohup it is ignored, and holding it back would deliver it after all.

@@ -138,6 +138,20 @@ void KeepMostTouched(std::span<Share> shares, size_t max_bytes) {
   }
 }
 
+absl::Status Fetch(Router& router, const Share& share, RowCache& cache) {
+  // A server holds each request whole.
+  constexpr size_t kRowsPerRequest = 1 << 16;
+  const int table = router.schema().types[share.type].table;
+  GatherQuery query{table, {}, cache.Reserve(router.schema(), table, share.columns, share.rows)};
+  for (std::span<const Row> rest = share.rows; !rest.empty();) {
+    query.rows = rest.first(std::min(rest.size(), kRowsPerRequest));
+    KHOP_RETURN_IF_ERROR(router.Gather({&query, 1}));
+    for (GatherTarget& target : query.targets) target.values += query.rows.size() * target.row_bytes;
+    rest = rest.subspan(query.rows.size());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const RowCache>> FillCache(Router& router, const Workload& workload,
@@ -153,12 +167,8 @@ absl::StatusOr<std::shared_ptr<const RowCache>> FillCache(Router& router, const 
     KeepMostTouched(shares, max_bytes);
   }
   auto cache = std::make_shared<RowCache>();
-  for (const Share& share : shares) {
-    const int table = schema.types[share.type].table;
-    const GatherQuery query{table, share.rows,
-                            cache->Reserve(schema, table, share.columns, share.rows)};
-    KHOP_RETURN_IF_ERROR(router.Gather({&query, 1}));
-  }
+  for (const Share& share : shares) KHOP_RETURN_IF_ERROR(Fetch(router, share, *cache));
+  if (cache->size_bytes() == 0) return nullptr;
   return cache;
 }
 

@@ -15,6 +15,11 @@ constexpr int kBatchesInFlightPerCore = 3;
 // Finished batches to keep ready, beyond those being made.
 constexpr size_t kSpareBatches = 2;
 
+int64_t CountBatches(const Seeds& seeds, const LoaderOptions& options) {
+  const int64_t all = options.schedule.StepsPerEpoch(seeds.size()) * options.epochs;
+  return options.max_batches > 0 ? std::min(all, options.max_batches) : all;
+}
+
 }  // namespace
 
 class Loader::Worker {
@@ -58,7 +63,7 @@ absl::StatusOr<std::unique_ptr<Loader>> Loader::Create(std::shared_ptr<const Cli
   }
   KHOP_ASSIGN_OR_RETURN(auto cache, client->ShareCache([&](size_t max_bytes) {
     Router router(client);
-    const int64_t batches = options.schedule.StepsPerEpoch(seeds.size()) * options.epochs;
+    const int64_t batches = CountBatches(seeds, options);
     return FillCache(router, {seeds, options.plan, options.schedule, batches}, max_bytes);
   }));
   return std::unique_ptr<Loader>(
@@ -71,7 +76,7 @@ Loader::Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCa
       cache_(std::move(cache)),
       seeds_(std::move(seeds)),
       options_(std::move(options)),
-      total_(steps_per_epoch() * options_.epochs),
+      total_(CountBatches(seeds_, options_)),
       workers_(static_cast<size_t>(options_.threads) *
                (client_->has_remote_shards() ? kBatchesInFlightPerCore : 1)),
       pool_(workers_ + kSpareBatches + 1),
@@ -102,9 +107,9 @@ void Loader::Work(const std::stop_token& stop) {
     ahead_.emplace_back();
     if (MayStartAnother()) room_.notify_one();
     lock.unlock();
-    cores_.acquire();
+    cores_.Acquire();
     Result result = worker.Make(number);
-    cores_.release();
+    cores_.Release();
     lock.lock();
     if (result.ok()) largest_bytes_ = std::max(largest_bytes_, (*result)->CountBytes());
     ahead_[number - delivered_] = std::move(result);

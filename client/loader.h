@@ -5,11 +5,11 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <semaphore>
 #include <thread>
 #include <vector>
 
 #include "base/pool.h"
+#include "base/semaphore.h"
 #include "client/batch.h"
 #include "client/client.h"
 #include "client/seeds.h"
@@ -21,6 +21,8 @@ struct LoaderOptions {
   Plan plan;
   Schedule schedule;
   int64_t epochs = 1;
+  // Ends the loader earlier than its epochs would. 0 sets no limit.
+  int64_t max_batches = 0;
   // Every epoch has the batches of the first, as an evaluation should.
   bool repeat_first_epoch = false;
   // How many threads compute at a time. With 0, `Next` makes each batch itself.
@@ -66,7 +68,7 @@ class Loader {
   const int64_t total_;
   const size_t workers_;
   const Pool<Batch> pool_;
-  std::counting_semaphore<> cores_;
+  Semaphore cores_;
   std::unique_ptr<Worker> own_worker_;
 
   mutable std::mutex mutex_;

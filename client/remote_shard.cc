@@ -27,9 +27,9 @@ auto Call(Stub& stub, grpc::ClientContext& context, const rpc::FindRequest& requ
 // Runs something that blocks, while another of the caller's threads has its core.
 template <typename Wait>
 auto Waiting(const Caller& caller, Wait wait) {
-  if (caller.cores != nullptr) caller.cores->release();
+  if (caller.cores != nullptr) caller.cores->Release();
   const absl::Cleanup resume = [&] {
-    if (caller.cores != nullptr) caller.cores->acquire();
+    if (caller.cores != nullptr) caller.cores->Acquire();
   };
   return wait();
 }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <memory>
-#include <semaphore>
 #include <span>
 #include <stop_token>
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/semaphore.h"
 #include "base/status.h"
 #include "graph/ids.h"
 #include "sampler/neighbours.h"
@@ -18,7 +18,7 @@ struct Caller {
   // Ends any wait with CANCELLED.
   std::stop_token stop;
   // If set, the thread holds one of these while it computes, and lends it out while it waits.
-  std::counting_semaphore<>* cores = nullptr;
+  Semaphore* cores = nullptr;
 };
 
 // The indices [begin, begin + size).

@@ -1,6 +1,7 @@
 #include "trainer/options.h"
 
 #include <cmath>
+#include <format>
 
 #include "client/batch.h"
 
@@ -12,7 +13,7 @@ absl::Status TrainOptions::Validate() const {
   if (!eval_fanouts.empty() && eval_fanouts.size() != fanouts.size()) {
     return Invalid("--eval-fanout needs ", fanouts.size(), " hops, as --fanout has");
   }
-  const auto is_rate = [](double rate) { return rate >= 0 && rate < 1; };
+  const auto is_rate = [](double rate) { return rate >= 0 && static_cast<float>(rate) < 1; };
   if (!is_rate(dropout) || !is_rate(input_dropout)) {
     return Invalid("--dropout and --input-dropout must be at least 0 and below 1");
   }
@@ -31,11 +32,11 @@ std::map<std::string, std::string> TrainOptions::SharedSettings() const {
           {"--fanout", FormatFanouts(fanouts)},
           {"--eval-fanout", FormatFanouts(eval_fanouts)},
           {"--hidden", absl::StrCat(hidden)},
-          {"--dropout", absl::StrCat(dropout)},
-          {"--input-dropout", absl::StrCat(input_dropout)},
+          {"--dropout", std::format("{}", dropout)},
+          {"--input-dropout", std::format("{}", input_dropout)},
           {"--normalize-features", on_off(normalize_features)},
-          {"--lr", absl::StrCat(learning_rate)},
-          {"--weight-decay", absl::StrCat(weight_decay)},
+          {"--lr", std::format("{}", learning_rate)},
+          {"--weight-decay", std::format("{}", weight_decay)},
           {"--epochs", absl::StrCat(epochs)},
           {"--max-steps", absl::StrCat(max_steps)},
           {"--global-batch-size", absl::StrCat(global_batch_size)},

@@ -138,12 +138,17 @@ absl::StatusOr<c10::intrusive_ptr<c10d::Backend>> Rendezvous(
                           StoreBoard board(*store);
                           return CallRoll(board, ranks, settings, wait);
                         }));
-  return Guard(absl::StrCat("rank ", ranks.rank, " cannot connect to the other ranks; set ",
-                            "GLOO_SOCKET_IFNAME to an interface that they reach"),
-               [&] {
-                 return ConnectGloo(c10::make_intrusive<c10d::PrefixStore>(prefix, store), ranks,
-                                    wait);
-               });
+  KHOP_RETURN_IF_ERROR(CallStore(ranks, wait, [=] {
+    StoreBoard board(*store);
+    return ConfirmRoll(board, prefix, ranks, wait);
+  }));
+  return CallStore(ranks, {.timeout = 2 * wait.timeout}, [=] {
+    return Guard(absl::StrCat("rank ", ranks.rank, " cannot connect to the other ranks; set ",
+                              "GLOO_SOCKET_IFNAME to an interface that they reach"),
+                 [&] {
+                   return ConnectGloo(c10::make_intrusive<c10d::PrefixStore>(prefix, store), ranks, wait);
+                 });
+  });
 }
 
 }  // namespace khop

@@ -151,4 +151,20 @@ absl::StatusOr<std::string> CallRoll(Noticeboard& board, const Ranks& ranks,
   return RollCall(board, ranks, std::move(settings)).Run(wait);
 }
 
+absl::Status ConfirmRoll(Noticeboard& board, const std::string& prefix, const Ranks& ranks,
+                         WaitPolicy wait) {
+  const auto key = [&](int rank) { return absl::StrCat(prefix, "/ready/", rank); };
+  board.Write(key(ranks.rank), "yes");
+  // The store may end with rank 0, so it gives up last.
+  if (ranks.rank == 0) wait.timeout += Seconds(1);
+  Patience patience(wait);
+  for (int rank = 0; rank < ranks.world_size; ++rank) {
+    while (!board.Read(key(rank))) {
+      KHOP_RETURN_IF_ERROR(patience.Pause(absl::StrCat("rank ", rank, ", which came and has gone"),
+                                          "see its output, and start all ranks again"));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace khop

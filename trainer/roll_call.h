@@ -27,4 +27,9 @@ absl::StatusOr<std::string> CallRoll(Noticeboard& board, const Ranks& ranks,
                                      std::map<std::string, std::string> settings,
                                      const WaitPolicy& wait);
 
+// A rank can end while it waits, and stays on the roll. This waits until each has shown that it
+// heard the roll's outcome, `prefix`.
+absl::Status ConfirmRoll(Noticeboard& board, const std::string& prefix, const Ranks& ranks,
+                         WaitPolicy wait);
+
 }  // namespace khop

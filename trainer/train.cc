@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "absl/strings/escaping.h"
-#include "base/cpu.h"
+#include "base/resources.h"
 #include "client/loader.h"
 #include "trainer/gcn_input.h"
 #include "trainer/learner.h"
@@ -23,6 +23,16 @@ std::string Sha256(const std::vector<float>& values) {
   SHA256(reinterpret_cast<const unsigned char*>(values.data()), values.size() * sizeof(float),
          reinterpret_cast<unsigned char*>(digest.data()));
   return absl::BytesToHexString(digest);
+}
+
+absl::Status CheckAlike(std::span<const std::string> by_rank, std::string_view fault,
+                        std::string_view remedy) {
+  for (size_t rank = 1; rank < by_rank.size(); ++rank) {
+    if (by_rank[rank] == by_rank.front()) continue;
+    return Refused("ranks 0 and ", rank, " ", fault, " (", by_rank.front(), " and ", by_rank[rank],
+                   "); ", remedy);
+  }
+  return absl::OkStatus();
 }
 
 class Training {
@@ -45,6 +55,8 @@ class Training {
     KHOP_ASSIGN_OR_RETURN(const auto test, OpenEvaluation(kTestSplit, 1));
     KHOP_ASSIGN_OR_RETURN(result_.test, Evaluate(test.get()));
     KHOP_ASSIGN_OR_RETURN(result_.weights_sha256, group_.Exchange(digest, "comparing weights"));
+    KHOP_RETURN_IF_ERROR(CheckAlike(result_.weights_sha256, "ended with different weights",
+                                    "run all ranks with one build of khop, on like CPUs"));
     if (group_.ranks().rank == 0) {
       KHOP_ASSIGN_OR_RETURN(const std::string weights, learner_->SerializeWeights());
       KHOP_RETURN_IF_ERROR(SaveRun(options_, result_, weights));
@@ -57,11 +69,7 @@ class Training {
     result_.fingerprint = client_->schema().fingerprint;
     KHOP_ASSIGN_OR_RETURN(const auto graphs,
                           group_.Exchange(result_.fingerprint, "comparing graphs"));
-    for (size_t rank = 1; rank < graphs.size(); ++rank) {
-      if (graphs[rank] == graphs.front()) continue;
-      return Refused("ranks 0 and ", rank, " read different graphs (", graphs.front(), " and ",
-                     graphs[rank], "); give all ranks the same one");
-    }
+    KHOP_RETURN_IF_ERROR(CheckAlike(graphs, "read different graphs", "give all ranks the same one"));
     SetComputeThreads(threads_);
     KHOP_ASSIGN_OR_RETURN(learner_, Learner::Create(options_, client_->schema(), group_));
     absl::StatusOr<Path> folder = Path();
@@ -100,10 +108,15 @@ class Training {
     KHOP_ASSIGN_OR_RETURN(
         const auto train,
         OpenLoader(kTrainSplit, {.plan = GcnPlan(client_->schema(), options_.fanouts),
-                                 .epochs = options_.epochs}));
-    KHOP_ASSIGN_OR_RETURN(const auto validation, OpenEvaluation(kValidationSplit, options_.epochs));
+                                 .epochs = options_.epochs,
+ .max_batches = options_.max_steps}));
+    const int64_t epochs =
+        options_.max_steps == 0
+            ? options_.epochs
+            : std::min(options_.epochs, (options_.max_steps - 1) / train->steps_per_epoch() + 1);
+    KHOP_ASSIGN_OR_RETURN(const auto validation, OpenEvaluation(kValidationSplit, epochs));
     Seconds training_time{0};
-    for (int64_t epoch = 1; epoch <= options_.epochs && !OutOfSteps(); ++epoch) {
+    for (int64_t epoch = 1; epoch <= epochs; ++epoch) {
       const Clock::time_point start = Clock::now();
       EpochReport report{.epoch = epoch};
       KHOP_ASSIGN_OR_RETURN(report.train, TrainEpoch(epoch, *train));

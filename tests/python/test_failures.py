@@ -6,6 +6,11 @@ import pytest
 from support import Cluster, error, free_port, khop, khop_error, rank_variables, wait_until
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 @pytest.fixture
 def taken_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -34,6 +39,7 @@ def test_an_unknown_tracker_scheme(command):
         (["train", "--graph", "g", "--tracker", "t"], "--graph"),
         (["train", "--graph", "g", "--fanout", "15,x"], "'15,x' is not a count"),
         (["train", "--graph", "g", "--dropout", "1"], "below 1"),
+        (["train", "--graph", "g", "--dropout", "0.99999999"], "below 1"),
         (["train", "--graph", "g", "--epochs", "0"], "--epochs"),
         (["train", "--graph", "g", "--cache-size", "-1"], "--cache-size"),
         (["train", "--graph", "g", "--cache-size", "big"], "--cache-size"),
@@ -90,6 +96,15 @@ def test_a_rank_that_never_comes(train):
         assert "after 8 s waiting for rank 1 of 3" in error(rank)
 
 
+def test_a_rank_that_comes_and_leaves_before_the_last_arrives(train):
+    port = free_port()
+    first = train(rank_variables(0, 3, port), "--timeout", 20)
+    wait_until(lambda: is_listening(port))
+    assert "waiting for rank 2" in error(train(rank_variables(1, 3, port), "--timeout", 1))
+    for rank in (train(rank_variables(2, 3, port), "--timeout", 2), first):
+        assert "waiting for rank 1, which came and has gone" in error(rank)
+
+
 def test_a_rank_zero_that_never_comes(train):
     assert "waiting for rank 0" in error(train(rank_variables(1, 2, free_port()), "--timeout", 1))
 
@@ -100,10 +115,11 @@ def test_two_processes_that_claim_one_rank(train):
         assert "two processes claim rank 1" in error(process)
 
 
-def test_ranks_with_different_settings(train):
+@pytest.mark.parametrize(("flag", "values"), [("--seed", [0, 1]), ("--lr", [0.01, 0.010000001])])
+def test_ranks_with_different_settings(train, flag, values):
     port = free_port()
-    for process in [train(rank_variables(rank, 2, port), "--seed", rank) for rank in (0, 1)]:
-        assert "differ in --seed" in error(process)
+    for process in [train(rank_variables(rank, 2, port), flag, values[rank]) for rank in (0, 1)]:
+        assert f"differ in {flag}" in error(process)
 
 
 def test_servers_of_two_graphs_under_one_tracker(awkward, generated, cluster, kind):

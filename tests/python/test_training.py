@@ -1,3 +1,4 @@
+import functools
 import contextlib
 import os
 import pty
@@ -130,6 +131,12 @@ def test_run_leaves_no_process_behind(ending, running):
         process.send_signal(signal.Signals[ending])
     assert finish(process).returncode != 0
     wait_until(lambda: not any(map(is_running, children)))
+
+
+def test_run_ends_under_a_parent_that_ignores_its_children(generated):
+    command = ["run", generated, "--servers", 1, "--trainers", 1, "--max-steps", 1]
+    ignore = functools.partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
+    assert "test loss" in khop(*command, preexec_fn=ignore)
 
 
 def test_run_names_a_server_that_dies_and_stops_the_rest(running):
