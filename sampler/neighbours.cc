@@ -76,6 +76,8 @@ class DrawUniform {
   KHOP_PER_CPU void PickFronts(const Vertex* tile, std::span<const List<Word>> lists) {
     // Whole blocks, which the next list overwrites, spare a mispredicted branch per list.
     constexpr size_t kBlock = 8;
+    using Addresses [[gnu::vector_size(kBlock / 2 * sizeof(uintptr_t))]] = uintptr_t;
+    constexpr Addresses kSteps = {0, sizeof(Word), 2 * sizeof(Word), 3 * sizeof(Word)};
     const size_t fanout = fanout_;
     const Word** picks = picks_.data();
     size_t longs = 0;
@@ -83,9 +85,10 @@ class DrawUniform {
       const size_t count = std::min(lists[i].size(), fanout);
       const auto first = reinterpret_cast<uintptr_t>(lists[i].data());
       for (size_t at = 0; at == 0 || at < count; at += kBlock) {
-        std::array<uintptr_t, kBlock> block;
-        for (size_t j = 0; j < kBlock; ++j) block[j] = first + (at + j) * sizeof(Word);
-        std::memcpy(static_cast<void*>(picks + at), block.data(), sizeof(block));
+        const Addresses front = kSteps + (first + at * sizeof(Word));
+        const Addresses back = front + kBlock / 2 * sizeof(Word);
+        std::memcpy(static_cast<void*>(picks + at), &front, sizeof(front));
+        std::memcpy(static_cast<void*>(picks + at + kBlock / 2), &back, sizeof(back));
       }
       longs_[longs] = {i, picks};
       keys_[longs] = Number(tile[i]);
