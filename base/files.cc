@@ -44,6 +44,15 @@ absl::StatusOr<MappedFile> MappedFile::Open(const Path& path) {
   return mapped;
 }
 
+void MappedFile::FetchTail(size_t offset) const {
+  offset -= offset % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<std::byte*>(data_.get()) + offset, size_ - offset, MADV_WILLNEED);
+}
+
+void MappedFile::AskForHugePages() const {
+  madvise(const_cast<std::byte*>(data_.get()), size_, MADV_HUGEPAGE);
+}
+
 absl::StatusOr<std::string> ReadFile(const Path& path, size_t limit) {
   KHOP_ASSIGN_OR_RETURN(const OpenFile file, OpenRegular(path));
   if (file.size > limit) return Invalid(path.native(), " is larger than ", limit, " bytes");

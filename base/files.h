@@ -41,6 +41,11 @@ class MappedFile {
   std::span<const std::byte> bytes() const { return {data_.get(), size_}; }
   std::string_view text() const { return {reinterpret_cast<const char*>(data_.get()), size_}; }
 
+  // Starts to read from `offset` to the end, and none of the pages around.
+  void FetchTail(size_t offset) const;
+  // What is read from the disk later then comes in huge pages.
+  void AskForHugePages() const;
+
  private:
   std::shared_ptr<const std::byte> data_;
   size_t size_ = 0;

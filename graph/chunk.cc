@@ -49,6 +49,8 @@ absl::StatusOr<Chunk> Chunk::Open(const Path& graph, const Schema& schema, int c
     return Damaged(path.native(), " has ", file.bytes().size(), " bytes and should have ",
                    layout.file_bytes(), "; copy or import the graph again");
   }
+  // A fault would bring small pages of the data too, which keep a huge page from forming.
+  file.FetchTail(layout.data_bytes());
   Chunk opened(path, std::move(file), std::move(layout));
   if (Checksum(opened.checksums()) != schema.chunk_digests[chunk]) {
     return Damaged(path.native(),

@@ -40,6 +40,7 @@ class Chunk {
   // Fails if the file is missing, has the wrong size, or belongs to another graph.
   static absl::StatusOr<Chunk> Open(const Path& graph, const Schema& schema, int chunk);
 
+  const MappedFile& file() const { return file_; }
   const std::byte* Section(int table, int column) const {
     return file_.bytes().data() + layout_.SectionOffset(table, column);
   }

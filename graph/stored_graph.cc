@@ -1,5 +1,6 @@
 #include "graph/stored_graph.h"
 
+#include "base/resources.h"
 #include "graph/manifest.h"
 
 namespace khop {
@@ -13,9 +14,15 @@ absl::StatusOr<std::shared_ptr<const StoredGraph>> StoredGraph::Open(const Path&
   graph->schema_ = *std::move(schema);
   KHOP_ASSIGN_OR_RETURN(graph->range_, graph->schema_.ChunksOf(shard));
   graph->chunks_.reserve(graph->range_.end - graph->range_.begin);
+  size_t bytes = 0;
   for (int index = graph->range_.begin; index < graph->range_.end; ++index) {
     KHOP_ASSIGN_OR_RETURN(Chunk chunk, Chunk::Open(path, graph->schema_, index));
+    bytes += chunk.file().bytes().size();
     graph->chunks_.push_back(std::move(chunk));
+  }
+  // A shard that has to be paged would read 2 MiB for every row that it misses.
+  if (bytes < AvailableMemory() / 2) {
+    for (const Chunk& chunk : graph->chunks_) chunk.file().AskForHugePages();
   }
   return graph;
 }
