@@ -17,18 +17,24 @@ dependencies:
   - libarrow=24.0.0
   - libgrpc=1.78.1
   - libhwy=1.4.0
+  - libiconv=1.18
+  - libparquet=24.0.0
   - libprotobuf=6.33.5
+  - libzip=1.12
   - metis=5.2.1
   - nlohmann_json=3.12.0
   - openssl=3.6
   - pytorch=2.10.0=cpu_mkl*
   - tbb-devel=2023.1.0
+  - tomlplusplus=3.3.0
   - xxhash=0.8.3
   # Tests and benchmarks
   - benchmark=1.9.5
   - grpcio=1.78.1
   - gtest=1.18.0
   - numpy=2.5.4
+  - protobuf=6.33.5
+  - pyarrow-core=24.0.0
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - python=3.12

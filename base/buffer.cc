@@ -6,13 +6,17 @@
 
 namespace khop {
 
-void* AllocateAligned(size_t bytes) {
+void HeapMemory::Grow(size_t used, size_t needed) {
+  // The slack is never touched until used, and spares the next, slightly larger batch a move.
+  const size_t bytes = std::max(needed + needed / 8, 2 * used);
   const size_t alignment = bytes >= kHugePageBytes ? kHugePageBytes : kCacheLineBytes;
-  const size_t rounded = (bytes + alignment - 1) / alignment * alignment;
-  void* memory = std::aligned_alloc(alignment, rounded);
-  if (memory == nullptr) throw std::bad_alloc();
-  if (alignment == kHugePageBytes) madvise(memory, rounded, MADV_HUGEPAGE);
-  return memory;
+  const size_t capacity = (bytes + alignment - 1) / alignment * alignment;
+  std::unique_ptr<void, Free> grown(std::aligned_alloc(alignment, capacity));
+  if (grown == nullptr) throw std::bad_alloc();
+  if (alignment == kHugePageBytes) madvise(grown.get(), capacity, MADV_HUGEPAGE);
+  if (used > 0) std::memcpy(grown.get(), data(), used);
+  data_ = std::move(grown);
+  capacity_ = capacity;
 }
 
 }  // namespace khop

@@ -13,12 +13,28 @@
 
 namespace khop {
 
-// Memory aligned to a cache line, and on huge pages when large. Release it with `std::free`.
-void* AllocateAligned(size_t bytes);
+// Memory aligned to a cache line, and on huge pages when large.
+class HeapMemory {
+ public:
+  void swap(HeapMemory& other) noexcept { std::swap(*this, other); }
+  void* data() const { return data_.get(); }
+  size_t capacity() const { return capacity_; }
+
+  // Makes room for `needed` bytes, and keeps the first `used`.
+  void Grow(size_t used, size_t needed);
+
+ private:
+  struct Free {
+    void operator()(void* memory) const { std::free(memory); }
+  };
+
+  std::unique_ptr<void, Free> data_;
+  size_t capacity_ = 0;
+};
 
 // A vector for hot paths: growing leaves new elements uninitialised, and shrinking keeps the
 // memory, so a buffer that is reused stops allocating and faulting.
-template <typename T>
+template <typename T, typename Memory = HeapMemory>
   requires std::is_trivially_copyable_v<T>
 class Buffer {
  public:
@@ -34,13 +50,12 @@ class Buffer {
   }
 
   void swap(Buffer& other) noexcept {
-    std::swap(data_, other.data_);
+    memory_.swap(other.memory_);
     std::swap(size_, other.size_);
-    std::swap(capacity_, other.capacity_);
   }
 
   void resize(size_t size) {
-    if (size > capacity_) Grow(size);
+    if (size * sizeof(T) > memory_.capacity()) memory_.Grow(size_bytes(), size * sizeof(T));
     size_ = size;
   }
   void clear() { size_ = 0; }
@@ -60,8 +75,8 @@ class Buffer {
   size_t size() const { return size_; }
   size_t size_bytes() const { return size_ * sizeof(T); }
   bool empty() const { return size_ == 0; }
-  T* data() { return data_.get(); }
-  const T* data() const { return data_.get(); }
+  T* data() { return static_cast<T*>(memory_.data()); }
+  const T* data() const { return static_cast<const T*>(memory_.data()); }
   T* begin() { return data(); }
   const T* begin() const { return data(); }
   T* end() { return data() + size_; }
@@ -71,22 +86,8 @@ class Buffer {
   const T& back() const { return data()[size_ - 1]; }
 
  private:
-  struct Free {
-    void operator()(T* memory) const { std::free(static_cast<void*>(memory)); }
-  };
-
-  [[gnu::noinline]] void Grow(size_t size) {
-    // The slack is never touched until used, and spares the next, slightly larger batch a move.
-    const size_t capacity = std::max(size + size / 8, 2 * size_);
-    std::unique_ptr<T, Free> grown(static_cast<T*>(AllocateAligned(capacity * sizeof(T))));
-    std::copy_n(data(), size_, grown.get());
-    data_ = std::move(grown);
-    capacity_ = capacity;
-  }
-
-  std::unique_ptr<T, Free> data_;
+  Memory memory_;
   size_t size_ = 0;
-  size_t capacity_ = 0;
 };
 
 // Views suitably aligned bytes as the values that they hold.

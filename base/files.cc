@@ -1,19 +1,25 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "absl/random/random.h"
 
 namespace khop {
 namespace {
 
-struct OpenFile {
-  Descriptor descriptor;
-  size_t size;
-};
+// Negative if another process holds the lock.
+Descriptor Lock(const Path& folder) {
+  Descriptor lock(open(folder.c_str(), O_RDONLY | O_CLOEXEC | O_DIRECTORY | O_NOFOLLOW));
+  return flock(lock.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(lock) : Descriptor();
+}
+
+}  // namespace
 
 absl::StatusOr<OpenFile> OpenRegular(const Path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
@@ -25,8 +31,6 @@ absl::StatusOr<OpenFile> OpenRegular(const Path& path) {
   if (!S_ISREG(info.st_mode)) return Invalid(path.native(), " is not a regular file");
   return OpenFile{std::move(file), static_cast<size_t>(info.st_size)};
 }
-
-}  // namespace
 
 Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
@@ -100,14 +104,37 @@ absl::Status MakeFolders(const Path& path) {
   return error ? SystemError(error, "cannot create the folder ", path.native()) : absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<std::string>> ListFolder(const Path& path) {
+  std::error_code error;
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(path, error)) {
+    names.push_back(entry.path().filename());
+  }
+  if (error) return SystemError(error, "cannot list ", path.native());
+  std::ranges::sort(names);
+  return names;
+}
+
 absl::StatusOr<ScratchFolder> ScratchFolder::Create(const Path& prefix) {
   // Not mkdtemp: its private mode would stay with a folder that is later renamed into place.
-  Path path = absl::StrCat(prefix.native(), absl::Hex(absl::Uniform<uint64_t>(absl::BitGen())));
+  Path path = absl::StrCat(prefix.native(),
+                           absl::Hex(absl::Uniform<uint64_t>(absl::BitGen()), absl::kZeroPad16));
   if (mkdir(path.c_str(), 0777) != 0) {
     return SystemError(LastError(), "cannot create a folder in ", path.parent_path().native());
   }
   return ScratchFolder(std::move(path));
 }
+
+void ScratchFolder::RemoveAbandoned(const Path& prefix) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(prefix.parent_path(), ignored)) {
+    const std::string& path = entry.path().native();
+    if (!path.starts_with(prefix.native()) || path.size() != prefix.native().size() + 16) continue;
+    if (Lock(path).get() >= 0) std::filesystem::remove_all(path, ignored);
+  }
+}
+
+ScratchFolder::ScratchFolder(Path path) : path_(std::move(path)), lock_(Lock(path_)) {}
 
 ScratchFolder::~ScratchFolder() {
   std::error_code ignored;

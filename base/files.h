@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/status.h"
 
@@ -31,6 +32,14 @@ class Descriptor {
  private:
   int fd_;
 };
+
+struct OpenFile {
+  Descriptor descriptor;
+  size_t size = 0;
+};
+
+// For reading. Refuses a folder, a pipe or a device.
+absl::StatusOr<OpenFile> OpenRegular(const Path& path);
 
 // A whole file, mapped read-only. Copies share the mapping, and threads may share a copy.
 class MappedFile {
@@ -65,22 +74,29 @@ absl::Status PublishFile(const Path& path, std::string_view content);
 
 absl::Status MakeFolders(const Path& path);
 
+// The names in a folder, sorted.
+absl::StatusOr<std::vector<std::string>> ListFolder(const Path& path);
+
 // A new, uniquely named folder that is removed with its content when this object goes.
 class ScratchFolder {
  public:
   // The folder's path is `prefix` and a random ending.
   static absl::StatusOr<ScratchFolder> Create(const Path& prefix);
+  // Removes those with this prefix whose process was killed.
+  static void RemoveAbandoned(const Path& prefix);
 
-  ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ScratchFolder(ScratchFolder&& other) noexcept
+      : path_(std::exchange(other.path_, {})), lock_(std::move(other.lock_)) {}
   ScratchFolder& operator=(ScratchFolder&&) = delete;
   ~ScratchFolder();
 
   const Path& path() const { return path_; }
 
  private:
-  explicit ScratchFolder(Path path) : path_(std::move(path)) {}
+  explicit ScratchFolder(Path path);
 
   Path path_;
+  Descriptor lock_;
 };
 
 }  // namespace khop

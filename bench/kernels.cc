@@ -27,8 +27,7 @@ std::shared_ptr<const StoredGraph> MakeGraph() {
     std::generate_n(edges.sources.extend(kDegree), kDegree,
                     [&] { return random.Below(kVertices); });
   }
-  vertices.feature_width = kWidth;
-  vertices.OwnFeatures(Buffer<float>(kVertices * kWidth, 1));
+  vertices.attributes.features = {kWidth, Array<float>(kVertices * kWidth, 1)};
   const auto folder =
       ScratchFolder::Create(std::filesystem::temp_directory_path() / "khop-").value();
   StoreGraph(std::move(input), {.out = folder.path()}).value();

@@ -45,6 +45,13 @@ CLI::Validator Between(int64_t low, int64_t high) {
   return {check, ""};
 }
 
+CLI::Option* AddBytes(CLI::App& command, const std::string& name, size_t& bytes,
+                      const std::string& help) {
+  return command.add_option(name, bytes, help)
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
+      ->type_name("BYTES[K|M|G]");
+}
+
 CLI::Option* AddTracker(CLI::App& command, std::string& uri) {
   return AddParsed(command, "--tracker", uri, ParseTracker,
                    "grpc://HOST:PORT, file:///DIR or a folder's path")
@@ -75,11 +82,8 @@ std::vector<CLI::Option*> AddClientFlags(CLI::App& command, Source& source) {
                     "Shards served on this host that may be mapped instead of called")
               ->type_name("auto|none|I,...")
               ->default_str("auto"),
-          command
-              .add_option("--cache-size", source.cache_bytes,
-                          "Bounds the cache of remote features; 0 turns it off")
-              ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false).description(""))
-              ->type_name("BYTES[K|M|G]")
+          AddBytes(command, "--cache-size", source.cache_bytes,
+                   "Bounds the cache of remote features; 0 turns it off")
               ->default_str(absl::StrCat(source.cache_bytes >> 20, "M")),
           AddParsed(command, "--timeout", source.wait.timeout, ParseTimeout,
                     "How long to wait for a tracker, a shard or a rank")

@@ -31,6 +31,8 @@ CLI::Option* AddParsed(CLI::App& command, const std::string& name, T& value, Par
 CLI::Validator Between(int64_t low, int64_t high);
 inline constexpr int64_t kMaxCount = int64_t{1} << 40;
 
+CLI::Option* AddBytes(CLI::App& command, const std::string& name, size_t& bytes,
+                      const std::string& help);
 CLI::Option* AddTracker(CLI::App& command, std::string& uri);
 CLI::Option* AddFanouts(CLI::App& command, std::vector<int64_t>& fanouts);
 void AddLayout(CLI::App& command, Layout& layout);

@@ -1,7 +1,9 @@
 #include <array>
+#include <csignal>
 
+#include "absl/strings/strip.h"
 #include "cli/flags.h"
-#include "cli/text.h"
+#include "cli/import_display.h"
 #include "ingest/generate.h"
 #include "ingest/import.h"
 
@@ -13,6 +15,35 @@ absl::StatusOr<Dtype> ParseFeatureType(const std::string& text) {
     if (text == NameOf(type)) return type;
   }
   return Invalid("'", text, "' is not float32, float16 or bfloat16");
+}
+
+void AddSetting(CLI::App& command, const Setting& setting, std::vector<Choice>& choices) {
+  const std::string flag = absl::StrCat("--", setting.name);
+  const std::string help(setting.help);
+  const auto choose = [&setting, &choices, flag](const Words& values) {
+    RejectUnlessOk(Within(setting.Check(values), flag));
+    choices.push_back({&setting, values});
+  };
+  CLI::Option* option = nullptr;
+  if (setting.value.empty()) {
+    option = command.add_flag_callback(flag, [choose] { choose({"true"}); }, help);
+  } else if (setting.takes_files()) {
+    option = command.add_option_function<Words>(flag, choose, help)->type_name("FILE");
+  } else {
+    // One word at a time, so that it does not swallow the input's path.
+    option = command
+                 .add_option(
+                     flag,
+                     [choose](const Words& values) {
+                       choose(values);
+                       return true;
+                     },
+                     help)
+                 ->type_name(std::string(absl::StripSuffix(setting.value, "...")) +
+                             (setting.value.ends_with(",...") ? "..." : ""));
+    if (setting.takes_many()) option->take_all();
+  }
+  option->group(!setting.on_vertices ? "Edges" : setting.on_edges ? "Files" : "Vertices");
 }
 
 }  // namespace
@@ -34,19 +65,8 @@ Action DefineGenerate(CLI::App& command) {
 
 Action DefineImport(CLI::App& command) {
   const auto options = std::make_shared<ImportOptions>();
-  CLI::Option* const folder = command.add_option(
-      "DIR", options->folder, "A folder with edge_index.npy, or with edges.csv and nodes.csv");
-  command.add_option("--edges", options->edge_files, "CSV files with the columns src and dst")
-      ->type_name("FILE")
-      ->default_str("")
-      ->excludes(folder);
-  command
-      .add_option("--nodes", options->node_files,
-                  "CSV files with the column id, and any of label, split and features")
-      ->type_name("FILE")
-      ->default_str("")
-      ->excludes(folder);
-  command.add_flag("--undirected", options->store.undirected, "Store each edge in both directions");
+  command.add_option("INPUT", options->input,
+                     "A folder, an .npz archive, a .toml schema, or a file of edges");
   AddParsed(command, "--feature-type", options->store.feature_type, ParseFeatureType,
             "How features are stored; the 16-bit types round them and halve their bytes")
       ->type_name("float32|float16|bfloat16")
@@ -57,14 +77,35 @@ Action DefineImport(CLI::App& command) {
   command.add_flag_callback(
       "--force", [options] { options->store.if_exists = IfExists::kReplace; },
       "Replace the graph that --out holds");
-  command.final_callback([options] {
-    if (!options->folder.empty() || !options->edge_files.empty()) return;
-    RejectUnlessOk(Invalid("give a folder, or --edges"));
+  AddBytes(command, "--memory", options->memory,
+           "Spill to disk beyond this; by default, half of the host's or the cgroup's")
+      ->default_str("");
+  command.add_option("--scratch", options->scratch, "Where to spill; by default, beside --out")
+      ->type_name("DIR")
+      ->check(CLI::ExistingDirectory.description(""));
+  for (const Setting& setting : AllSettings()) AddSetting(command, setting, options->choices);
+  for (const auto& [one, other] : {std::pair("--directed", "--undirected"),
+                                   {"--header", "--no-header"},
+                                   {"--comments", "--no-comments"},
+                                   {"--split-at", "--split-fractions"}}) {
+    command.get_option(one)->excludes(other);
+  }
+  command.final_callback([options, &command] {
+    if (options->input.empty() && command.count("--edges") == 0)
+      RejectUnlessOk(Invalid("give a folder, a schema, or --edges"));
+    if (command.count("--memory") > 0 && options->memory < kMinImportMemory) {
+      RejectUnlessOk(Invalid("--memory: import needs at least ", kMinImportMemory >> 20, "M"));
+    }
   });
   return [options]() -> absl::Status {
+    // A limit on file sizes then gives an error, as a full disk does.
+    std::signal(SIGXFSZ, SIG_IGN);
+    ProgressBar bar;
+    options->store.observer = DisplayImport(bar);
     KHOP_ASSIGN_OR_RETURN(const ImportReport report, Import(*options));
+    bar.Erase();
     for (const std::string& note : report.notes) Tell(note);
-    Print(FormatSchema(report.schema));
+    Print(FormatImport(report.stored));
     return absl::OkStatus();
   };
 }

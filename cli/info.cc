@@ -48,8 +48,7 @@ void AddShards(std::span<const ShardSize> shards, Json& json) {
 
 std::string FormatShards(std::span<const ShardSize> shards) {
   const auto percent = [](double share) { return absl::StrFormat("%.1f%%", 100 * share); };
-  std::vector<std::vector<std::string>> rows = {
-      {"shard", "vertices", "training", "edges", "cut", "bytes"}};
+  TextRows rows = {{"shard", "vertices", "training", "edges", "cut", "bytes"}};
   for (const ShardSize& shard : shards) {
     rows.push_back({absl::StrCat(rows.size() - 1, "/", shards.size()), Grouped(shard.vertices),
                     Grouped(shard.training_vertices), Grouped(shard.edges),

@@ -13,10 +13,21 @@ namespace khop {
 // "1,234,567"
 std::string Grouped(int64_t count);
 
-// The first row is the heading. The first `text_columns` are set left, the rest right.
-std::string FormatTable(const std::vector<std::vector<std::string>>& rows, size_t text_columns);
+// With escapes for control characters and backslashes, so that it fills one cell of one line.
+std::string Printable(std::string_view text);
 
-std::string FormatSchema(const Schema& schema);
+using TextRows = std::vector<std::vector<std::string>>;
+
+// The first row is the heading. The first `text_columns` are set left, the rest right.
+std::string FormatTable(const TextRows& rows, size_t text_columns);
+
+// Further rows for each vertex type and each relation, or for none.
+struct SchemaDetails {
+  std::vector<TextRows> types;
+  std::vector<TextRows> relations;
+};
+
+std::string FormatSchema(const Schema& schema, const SchemaDetails& details = {});
 std::string FormatStats(const ClusterStats& stats);
 
 }  // namespace khop

@@ -146,7 +146,8 @@ absl::Status Fetch(Router& router, const Share& share, RowCache& cache) {
   for (std::span<const Row> rest = share.rows; !rest.empty();) {
     query.rows = rest.first(std::min(rest.size(), kRowsPerRequest));
     KHOP_RETURN_IF_ERROR(router.Gather({&query, 1}));
-    for (GatherTarget& target : query.targets) target.values += query.rows.size() * target.row_bytes;
+    for (GatherTarget& target : query.targets)
+      target.values += query.rows.size() * target.row_bytes;
     rest = rest.subspan(query.rows.size());
   }
   return absl::OkStatus();

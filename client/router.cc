@@ -151,10 +151,7 @@ absl::StatusOr<std::vector<Vertex>> Router::Find(int type, std::span<const UserI
   std::vector<size_t> read(routes.size());
   for (const UserId id : ids) {
     const size_t route = route_of(id);
-    if (vertices.emplace_back(answers[route][read[route]++]) == kNoVertex) {
-      return absl::NotFoundError(absl::StrCat("the graph has no ", schema().types[type].name,
-                                              " with the id ", Number(id)));
-    }
+    vertices.push_back(answers[route][read[route]++]);
   }
   return vertices;
 }

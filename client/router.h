@@ -49,7 +49,7 @@ class Router {
     return values;
   }
 
-  // Fails if an id is unknown.
+  // By integer ids, or by the keys of text ids. An unknown one gives `kNoVertex`.
   absl::StatusOr<std::vector<Vertex>> Find(int type, std::span<const UserId> ids);
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "client/user_ids.h"
 
 namespace khop {
 namespace {
@@ -35,15 +36,22 @@ absl::StatusOr<Seeds> Seeds::OfSplit(Router& router, int type, std::string_view 
   return seeds;
 }
 
-absl::StatusOr<Seeds> Seeds::OfIds(Router& router, int type, std::span<const UserId> ids) {
+absl::StatusOr<Seeds> Seeds::OfIds(Router& router, int type, std::span<const std::string> ids) {
   KHOP_RETURN_IF_ERROR(CheckType(router.schema(), type));
-  absl::flat_hash_set<UserId> seen;
-  for (const UserId id : ids) {
-    if (!seen.insert(id).second) return Invalid("the seed ", Number(id), " is listed twice");
-  }
   Seeds seeds(type, std::ssize(ids));
-  KHOP_ASSIGN_OR_RETURN(seeds.listed_, router.Find(type, ids));
+  KHOP_ASSIGN_OR_RETURN(seeds.listed_, FindIds(router, type, ids));
+  absl::flat_hash_set<Vertex> seen;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (!seen.insert(seeds.listed_[i]).second)
+      return Invalid("the seed ", ids[i], " is listed twice");
+  }
   return seeds;
+}
+
+absl::StatusOr<Seeds> Seeds::OfIds(Router& router, int type, std::span<const UserId> ids) {
+  std::vector<std::string> texts;
+  for (const UserId id : ids) texts.push_back(absl::StrCat(Number(id)));
+  return OfIds(router, type, texts);
 }
 
 Seeds Seeds::OfType(const Schema& schema, int type) {

@@ -21,6 +21,7 @@ class Seeds {
   static absl::StatusOr<Seeds> OfSplit(Router& router, int type, std::string_view split,
                                        int64_t max_listed = kMaxListed);
   // Fails if an id is unknown or repeated.
+  static absl::StatusOr<Seeds> OfIds(Router& router, int type, std::span<const std::string> ids);
   static absl::StatusOr<Seeds> OfIds(Router& router, int type, std::span<const UserId> ids);
   static Seeds OfType(const Schema& schema, int type);
 

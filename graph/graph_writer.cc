@@ -1,5 +1,9 @@
 #include "graph/graph_writer.h"
 
+#include <fcntl.h>
+
+#include <cstdio>
+
 #include "graph/checksum.h"
 #include "graph/manifest.h"
 
@@ -14,19 +18,26 @@ bool IsVacant(const Path& path) {
   return !fs::exists(path, error) || (fs::is_directory(path, error) && fs::is_empty(path, error));
 }
 
-// Moves `from` to `to`, and puts back what was there if that fails. Processes that have mapped
-// the old files keep them.
-absl::Status MoveIntoPlace(const Path& from, const Path& to) {
-  const Path old = from.native() + ".old";
+// For a file system that cannot exchange two folders. A crash in between leaves the old graph
+// under the name `old`.
+std::error_code ReplaceInTwoSteps(const Path& from, const Path& to, const Path& old) {
   std::error_code error;
   std::error_code ignored;
-  if (!IsVacant(to)) fs::rename(to, old, error);
+  fs::rename(to, old, error);
   if (!error) fs::rename(from, to, error);
-  if (error) {
-    fs::rename(old, to, ignored);
-    return SystemError(error, "cannot move the new graph to ", to.native());
+  fs::rename(old, error ? to : from, ignored);
+  return error;
+}
+
+// Leaves what was at `to` at `from`. Processes that have mapped the old files keep them.
+absl::Status MoveIntoPlace(const Path& from, const Path& to) {
+  std::error_code error;
+  if (IsVacant(to)) {
+    fs::rename(from, to, error);
+  } else if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_EXCHANGE) != 0) {
+    error = ReplaceInTwoSteps(from, to, from.native() + ".old");
   }
-  fs::remove_all(old, ignored);
+  if (error) return SystemError(error, "cannot move the new graph to ", to.native());
   return Sync(to.parent_path());
 }
 
@@ -47,15 +58,13 @@ absl::Status GraphWriter::CheckDestination(const Path& path, IfExists if_exists)
   if (if_exists == IfExists::kRefuse) {
     return Refused(path.native(), " already holds a graph; pass --force to replace it");
   }
-  std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path, error)) {
-    if (entry.path() != ManifestPath(path) &&
-        !entry.path().filename().native().starts_with("chunk-")) {
-      return Refused("replacing the graph would delete ", entry.path().native(),
-                     "; move that away or choose another --out");
-    }
+  KHOP_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(path));
+  for (const std::string& name : names) {
+    if (path / name == ManifestPath(path) || name.starts_with("chunk-")) continue;
+    return Refused("replacing the graph would delete ", (path / name).native(),
+                   "; move that away or choose another --out");
   }
-  return error ? SystemError(error, "cannot list ", path.native()) : absl::OkStatus();
+  return absl::OkStatus();
 }
 
 absl::StatusOr<GraphWriter> GraphWriter::Create(const Path& path, IfExists if_exists,
@@ -66,7 +75,9 @@ absl::StatusOr<GraphWriter> GraphWriter::Create(const Path& path, IfExists if_ex
   if (error) return SystemError(error, "cannot write to ", path.native());
   if (!target.has_filename()) target = target.parent_path();
   KHOP_RETURN_IF_ERROR(MakeFolders(target.parent_path()));
-  KHOP_ASSIGN_OR_RETURN(ScratchFolder folder, ScratchFolder::Create(target.native() + ".part-"));
+  const Path drafts = target.native() + ".khop-part-";
+  ScratchFolder::RemoveAbandoned(drafts);
+  KHOP_ASSIGN_OR_RETURN(ScratchFolder folder, ScratchFolder::Create(drafts));
   schema.chunk_digests.assign(schema.tables.front().bounds.size() - 1, 0);
   return GraphWriter(std::move(target), if_exists, std::move(schema), std::move(folder));
 }

@@ -30,6 +30,7 @@ void Encode(const VertexType& type, stored::VertexType& out) {
   out.set_name(type.name);
   out.set_table(type.table);
   out.set_id_index_table(type.id_index_table);
+  if (type.text_table) out.set_text_table(*type.text_table);
   out.mutable_classes()->Add(type.classes.begin(), type.classes.end());
   for (const Split& split : type.splits) {
     stored::Split& encoded = *out.add_splits();
@@ -71,6 +72,7 @@ VertexType Decode(const stored::VertexType& encoded) {
                   .table = encoded.table(),
                   .id_index_table = encoded.id_index_table(),
                   .classes = {encoded.classes().begin(), encoded.classes().end()}};
+  if (encoded.has_text_table()) type.text_table = encoded.text_table();
   for (const stored::Split& split : encoded.splits()) {
     type.splits.push_back({split.name(), split.table()});
   }
@@ -85,16 +87,26 @@ bool HasScalars(const Schema& schema, int table, std::string_view column, Dtype 
   return found != columns.end() && found->type == type && found->width == 1;
 }
 
-bool HasFloatFeaturesOrNone(const Table& vertices) {
-  return !vertices.FindColumn(kFeaturesColumn) ||
-         std::ranges::count(kFeatureTypes, vertices.GetColumn(kFeaturesColumn).type) > 0;
+// Whether the columns that vertices and edges may have are as the format says.
+bool HasSoundColumns(const Table& table) {
+  return std::ranges::all_of(table.columns, [](const Column& column) {
+    const auto holds = [&](Dtype type) { return column.type == type && column.width == 1; };
+    if (column.name == kFeaturesColumn) return std::ranges::count(kFeatureTypes, column.type) > 0;
+    if (column.name == kTargetsColumn) return column.type == Dtype::kFloat32;
+    if (column.name == kLabelColumn) return holds(Dtype::kInt32);
+    if (column.name == kWeightColumn) return holds(Dtype::kFloat32);
+    return column.name != kTimeColumn || holds(Dtype::kInt64);
+  });
+}
+
+bool HasIds(const Schema& schema, const VertexType& type) {
+  if (!type.text_table) return HasScalars(schema, type.table, kIdColumn, Dtype::kInt64);
+  return HasScalars(schema, type.table, kTextPlaceColumn, Dtype::kInt64) &&
+         HasScalars(schema, *type.text_table, kTextColumn, Dtype::kInt64);
 }
 
 bool IsComplete(const Schema& schema, const VertexType& type) {
-  return HasScalars(schema, type.table, kIdColumn, Dtype::kInt64) &&
-         HasFloatFeaturesOrNone(schema.tables[type.table]) &&
-         (!schema.tables[type.table].FindColumn(kLabelColumn) ||
-          HasScalars(schema, type.table, kLabelColumn, Dtype::kInt32)) &&
+  return HasIds(schema, type) && HasSoundColumns(schema.tables[type.table]) &&
          HasScalars(schema, type.id_index_table, kIdColumn, Dtype::kInt64) &&
          HasScalars(schema, type.id_index_table, kVertexColumn, Dtype::kInt64) &&
          std::ranges::all_of(type.splits, [&](const Split& split) {
@@ -111,7 +123,8 @@ bool IsComplete(const Schema& schema, const Relation& relation) {
            HasScalars(schema, destinations, relation.EndsColumn(), word) &&
            HasScalars(schema, destinations, relation.DegreeColumn(), word);
   };
-  return is_stored_as(Dtype::kUint32) || is_stored_as(Dtype::kInt64);
+  return (is_stored_as(Dtype::kUint32) || is_stored_as(Dtype::kInt64)) &&
+         HasSoundColumns(schema.tables[relation.table]);
 }
 
 absl::StatusOr<Schema> Decode(const stored::Manifest& manifest) {

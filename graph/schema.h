@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,10 +14,9 @@
 // A stored graph is a set of tables whose rows are dealt out to the same chunks:
 //
 //   table        a row is        columns
-//   vertices     a vertex        id, features, label, and per relation ends:NAME and degree:NAME
-//   edges        an edge         source
-//   a split      a member        vertex
-//   id index     a user's id     id, vertex
+//   vertices     a vertex        id, features, label, ..., and per relation ends:NAME and
+//   degree:NAME edges        an edge         source, weight, time, features a split      a member
+//   vertex id index     a user's id     id, vertex
 //
 // The edges 1>0, 2>0, 0>1, 0>2, 2>2 and 1>3, with two vertices in a chunk, are stored as
 //
@@ -26,12 +26,19 @@ namespace khop {
 inline constexpr std::string_view kIdColumn = "id";
 inline constexpr std::string_view kFeaturesColumn = "features";
 inline constexpr std::string_view kLabelColumn = "label";
+inline constexpr std::string_view kTargetsColumn = "targets";
+inline constexpr std::string_view kWeightColumn = "weight";
+inline constexpr std::string_view kTimeColumn = "time";
+inline constexpr std::string_view kTextPlaceColumn = "text_place";
+inline constexpr std::string_view kTextColumn = "text";
 inline constexpr std::string_view kSourceColumn = "source";
 inline constexpr std::string_view kVertexColumn = "vertex";
 inline constexpr std::string_view kTrainSplit = "train";
 inline constexpr std::string_view kValidationSplit = "val";
 inline constexpr std::string_view kTestSplit = "test";
 inline constexpr int32_t kNoLabel = -1;
+// Times are nanoseconds since 1970. A vertex may have none.
+inline constexpr int64_t kNoTime = std::numeric_limits<int64_t>::min();
 
 // The values are those of the manifest.
 enum class Dtype : uint8_t { kInt32 = 1, kUint32, kInt64, kFloat32, kFloat16, kBFloat16 };
@@ -96,8 +103,10 @@ struct VertexType {
   int table = 0;
   int id_index_table = 0;
   std::vector<Split> splits;
-  // What the user calls each value of the label column.
+  // What the user calls each value of the label column, or each indicator among the targets.
   std::vector<std::string> classes;
+  // If the ids are text, the table that holds them, in place of the id column.
+  std::optional<int> text_table;
 
   std::optional<int> FindSplitTable(std::string_view split) const;
 };

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <span>
 
-#include "base/buffer.h"
+#include "ingest/array.h"
 
 namespace khop {
 
@@ -23,8 +23,8 @@ class Groups {
   }
 
  private:
-  Buffer<uint32_t> starts_;
-  Buffer<uint32_t> members_;
+  Array<uint32_t> starts_;
+  Array<uint32_t> members_;
 };
 
 }  // namespace khop

@@ -1,67 +1,76 @@
 #include "ingest/import.h"
 
-#include <algorithm>
-#include <functional>
+#include <tbb/task_arena.h>
 
-#include "ingest/csv_graph.h"
-#include "ingest/npy_graph.h"
+#include <algorithm>
+#include <deque>
+
+#include "base/resources.h"
+#include "ingest/readers/edge_reader.h"
+#include "ingest/readers/vertex_reader.h"
+#include "ingest/sources/layouts.h"
 
 namespace khop {
 namespace {
 
-std::vector<Path> Existing(const Path& folder, std::initializer_list<std::string_view> names) {
-  std::vector<Path> found;
-  for (const std::string_view name : names) {
-    std::error_code ignored;
-    if (std::filesystem::exists(folder / name, ignored)) found.push_back(folder / name);
+absl::StatusOr<InputGraph> ReadGraph(const GraphSource& source, const ReadContext& context) {
+  std::deque<VertexReader> types;
+  for (const VertexSource& type : source.types) types.emplace_back(type, context);
+  const auto unlisted = [&](int type) {
+    return source.types[type].files.empty() ? &types[type].ids() : nullptr;
+  };
+  for (const EdgeSource& edges : source.relations) {
+    KHOP_RETURN_IF_ERROR(
+        DeclareVertices(edges, unlisted(edges.source_type), unlisted(edges.destination_type)));
   }
-  return found;
+  for (VertexReader& type : types) KHOP_RETURN_IF_ERROR(type.ReadTables());
+  InputGraph graph;
+  for (const EdgeSource& edges : source.relations) {
+    KHOP_ASSIGN_OR_RETURN(std::vector<InputEdges> relations,
+                          ReadEdges(edges, types[edges.source_type].ids(),
+                                    types[edges.destination_type].ids(), context));
+    for (InputEdges& relation : relations) {
+      if (std::ranges::count(graph.relations, relation.name, &InputEdges::name) > 0) {
+        return Invalid("two relations would be named ", relation.name, "; rename one");
+      }
+      graph.relations.push_back(std::move(relation));
+    }
+  }
+  for (VertexReader& type : types) {
+    KHOP_ASSIGN_OR_RETURN(graph.types.emplace_back(), std::move(type).Finish(types.size() == 1));
+  }
+  return graph;
 }
 
-absl::StatusOr<InputGraph> ReadFolder(const Path& folder) {
-  const std::vector<Path> edges = Existing(folder, {kNpyEdgeFile, "edges.csv", "edges.csv.gz"});
-  const std::vector<Path> nodes = Existing(folder, {"nodes.csv", "nodes.csv.gz"});
-  if (edges.empty()) {
-    return Invalid(folder.native(), " is not a folder with ", kNpyEdgeFile,
-                   " or edges.csv; name other files with --edges and --nodes");
-  }
-  for (const std::vector<Path>& rivals : {edges, nodes}) {
-    if (rivals.size() < 2) continue;
-    return Invalid("both ", rivals[0].native(), " and ", rivals[1].native(),
-                   " exist; remove one, or name the files with --edges and --nodes");
-  }
-  return edges.front().extension() == ".npy" ? ReadNpyGraph(folder) : ReadCsvGraph(edges, nodes);
-}
-
-bool RunsOnlyUpwards(const InputGraph& graph) {
-  const InputEdges& edges = graph.relations.front();
-  const std::vector<UserId>& ids = graph.types.front().ids;
-  const auto id_of = [&](InputRow row) { return ids[row]; };
-  return !edges.sources.empty() &&
-         std::ranges::equal(edges.sources, edges.destinations, std::less(), id_of, id_of);
+Path NearestFolderAbove(const Path& path) {
+  std::error_code ignored;
+  Path folder = std::filesystem::absolute(path / "", ignored).parent_path().parent_path();
+  while (!std::filesystem::is_directory(folder, ignored) && folder.has_relative_path())
+    folder = folder.parent_path();
+  return folder;
 }
 
 }  // namespace
 
 absl::StatusOr<ImportReport> Import(const ImportOptions& options) {
+  // What is not in arrays: libraries, METIS, and each thread's blocks and chunk.
+  constexpr size_t kBaseBytes = size_t{96} << 20;
+  constexpr size_t kBytesPerThread = size_t{32} << 20;
   KHOP_RETURN_IF_ERROR(GraphWriter::CheckDestination(options.store.out, options.store.if_exists));
-  KHOP_ASSIGN_OR_RETURN(InputGraph input, options.folder.empty()
-                                              ? ReadCsvGraph(options.edge_files, options.node_files)
-                                              : ReadFolder(options.folder));
-  ImportReport report{.notes = input.notes};
-  const size_t listed = input.relations.front().sources.size();
-  if (options.store.undirected) {
-    report.notes.push_back(
-        absl::StrCat(listed, " edges listed; each distinct pair is stored in both directions"));
-  } else {
-    report.notes.push_back(absl::StrCat(
-        listed, " edges listed and stored as directed",
-        RunsOnlyUpwards(input) ? "; all run from a lower id to a higher, so check whether you "
-                                 "meant --undirected"
-                               : ""));
-  }
-  KHOP_ASSIGN_OR_RETURN(report.schema, StoreGraph(std::move(input), options.store));
-  return report;
+  KHOP_ASSIGN_OR_RETURN(const GraphSource source, FindSource(options.input, options.choices));
+  const size_t memory =
+      std::max(kMinImportMemory, options.memory != 0 ? options.memory : AvailableMemory() / 2);
+  const int threads = std::min<size_t>(memory / (4 * kBytesPerThread), AvailableCores());
+  const ArrayBudget budget(
+      std::max(memory - kBaseBytes - threads * kBytesPerThread, memory / 8),
+      options.scratch.empty() ? NearestFolderAbove(options.store.out) : options.scratch);
+  return tbb::task_arena(threads).execute([&]() -> absl::StatusOr<ImportReport> {
+    ImportReport report{.notes = source.notes};
+    KHOP_ASSIGN_OR_RETURN(InputGraph input,
+                          ReadGraph(source, {options.store.observer, report.notes}));
+    KHOP_ASSIGN_OR_RETURN(report.stored, StoreGraph(std::move(input), options.store));
+    return report;
+  });
 }
 
 }  // namespace khop

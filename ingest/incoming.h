@@ -2,40 +2,54 @@
 
 #include <span>
 
-#include "base/buffer.h"
 #include "ingest/input_graph.h"
+#include "ingest/progress.h"
 
 namespace khop {
 
-// One relation's edges by destination, in the input's numbering. Each list ascends.
+struct EdgeCensus {
+  bool undirected = false;
+  int64_t listed = 0;
+  // Edges that equal another in their ends and attributes; if undirected, in either direction.
+  int64_t repeats = 0;
+  // As stored.
+  int64_t self_loops = 0;
+};
+
+// One relation's edges by destination, in the input's numbering. Each list ascends by source, and
+// then by attributes.
 class IncomingEdges {
  public:
-  // Undirected, each distinct pair is kept once in either direction and a self-loop once.
+  // Undirected, each distinct edge is kept once in either direction and a self-loop once.
   // Otherwise the edges are kept as listed.
-  IncomingEdges(InputEdges edges, size_t destinations, bool undirected);
+  IncomingEdges(InputEdges edges, size_t destinations, const ProgressObserver& observer);
 
-  const std::string& name() const { return name_; }
-  int source_type() const { return source_type_; }
-  int destination_type() const { return destination_type_; }
-  bool is_symmetric() const { return is_symmetric_; }
+  const std::string& name() const { return input_.name; }
+  int source_type() const { return input_.source_type; }
+  int destination_type() const { return input_.destination_type; }
+  bool is_symmetric() const { return input_.undirected; }
+  const Attributes& attributes() const { return *input_.attributes; }
+  const EdgeCensus& census() const { return census_; }
 
   // Destination d has the sources [offsets[d], offsets[d + 1]).
   std::span<const uint64_t> offsets() const { return offsets_; }
   std::span<const InputRow> sources() const { return sources_; }
+  // Beside `sources`, each edge's row in `attributes`. Empty if there are none.
+  std::span<const uint64_t> attribute_rows() const { return attribute_rows_; }
   std::span<const InputRow> Of(InputRow destination) const {
     return {sources_.data() + offsets_[destination], sources_.data() + offsets_[destination + 1]};
   }
 
  private:
-  void Scatter(std::span<const InputRow> from, std::span<const InputRow> to);
-  void RemoveRepeats();
+  template <typename Entry>
+  void Build(const ProgressObserver& observer);
 
-  std::string name_;
-  int source_type_;
-  int destination_type_;
-  bool is_symmetric_;
-  Buffer<uint64_t> offsets_;
-  Buffer<InputRow> sources_;
+  // Without its ends.
+  InputEdges input_;
+  EdgeCensus census_;
+  Array<uint64_t> offsets_;
+  Array<InputRow> sources_;
+  Array<uint64_t> attribute_rows_;
 };
 
 }  // namespace khop

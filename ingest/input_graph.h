@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -9,14 +11,15 @@
 #include <string_view>
 #include <vector>
 
-#include "base/buffer.h"
 #include "graph/schema.h"
+#include "ingest/array.h"
 
 // A graph as the user gave it, whatever the files' format.
 namespace khop {
 
 // A vertex's place among the input's vertices of its type.
 using InputRow = uint32_t;
+inline constexpr InputRow kNoRow = std::numeric_limits<InputRow>::max();
 // Over all types.
 inline constexpr int64_t kMaxInputVertices = std::numeric_limits<int32_t>::max();
 
@@ -25,23 +28,63 @@ inline constexpr std::array kSplitNames = {kTrainSplit, kValidationSplit, kTestS
 using SplitIndex = int8_t;
 inline constexpr SplitIndex kNoSplit = -1;
 
+struct Matrix {
+  int64_t width = 0;
+  Array<float> values;
+
+  std::span<const float> RowAt(size_t row) const {
+    return std::span(values).subspan(row * width, width);
+  }
+};
+
+class Texts {
+ public:
+  size_t size() const { return ends_.size(); }
+  bool empty() const { return ends_.empty(); }
+  std::string_view operator[](size_t i) const {
+    return {bytes_.data() + (i == 0 ? 0 : ends_[i - 1]), bytes_.data() + ends_[i]};
+  }
+  void Prefetch(size_t i) const { __builtin_prefetch(&ends_[i]); }
+  void push_back(std::string_view text) {
+    bytes_.append(text);
+    ends_.push_back(bytes_.size());
+  }
+
+ private:
+  Array<char> bytes_;
+  Array<uint64_t> ends_;
+};
+
+// What both vertices and edges may carry. Each is either empty or has an entry for every one.
+struct Attributes {
+  Matrix features;
+  Array<float> weights;
+  Array<int64_t> times;
+
+  bool empty() const { return features.values.empty() && weights.empty() && times.empty(); }
+};
+
 // Each array but `ids` is either empty or has an entry for every vertex.
 struct InputVertices {
   std::string name = "node";
-  std::vector<UserId> ids;
-  int64_t feature_width = 0;
-  std::span<const float> features;
-  // Keeps `features` alive.
-  std::shared_ptr<const void> feature_storage;
+  // With `texts`, these are the texts' keys.
+  Array<UserId> ids;
+  Texts texts;
+  Attributes attributes;
   // Indices into `classes`, or `kNoLabel`.
-  std::vector<int32_t> labels;
+  Array<int32_t> labels;
+  // In place of `labels`: an indicator for each of `classes`, or else real numbers.
+  Matrix targets;
   std::vector<std::string> classes;
-  std::vector<SplitIndex> splits;
+  Array<SplitIndex> splits;
 
-  void OwnFeatures(Buffer<float> values) {
-    const auto owned = std::make_shared<Buffer<float>>(std::move(values));
-    features = *owned;
-    feature_storage = owned;
+  bool has_labels() const { return !labels.empty() || targets.width > 0; }
+  bool IsLabelled(InputRow row) const {
+    if (!labels.empty()) return labels[row] != kNoLabel;
+    return std::ranges::any_of(targets.RowAt(row), [](float value) { return !std::isnan(value); });
+  }
+  std::string IdOf(InputRow row) const {
+    return texts.empty() ? absl::StrCat(Number(ids[row])) : std::string(texts[row]);
   }
 };
 
@@ -49,15 +92,18 @@ struct InputEdges {
   std::string name = "edge";
   int source_type = 0;
   int destination_type = 0;
-  Buffer<InputRow> sources;
-  Buffer<InputRow> destinations;
+  // Only between vertices of one type.
+  bool undirected = false;
+  // An edge whose destination is `kNoRow` was dropped.
+  Array<InputRow> sources;
+  Array<InputRow> destinations;
+  // A relation shares them with its reverse.
+  std::shared_ptr<const Attributes> attributes = std::make_shared<Attributes>();
 };
 
 struct InputGraph {
   std::vector<InputVertices> types;
   std::vector<InputEdges> relations;
-  // What the reader took each column or file for, a line each.
-  std::vector<std::string> notes;
 };
 
 }  // namespace khop

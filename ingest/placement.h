@@ -11,8 +11,8 @@ namespace khop {
 // Where the vertices of one type are stored.
 struct TypePlacement {
   // The input row of each vertex number, and the reverse.
-  Buffer<InputRow> rows;
-  Buffer<uint32_t> numbers;
+  Array<InputRow> rows;
+  Array<uint32_t> numbers;
   // Chunk c holds the numbers [bounds[c], bounds[c + 1]).
   std::vector<int64_t> bounds;
 
@@ -25,6 +25,7 @@ struct TypePlacement {
 // chunks of similar size in bytes. The result is by type.
 absl::StatusOr<std::vector<TypePlacement>> PlaceVertices(std::span<const InputVertices> types,
                                                          std::span<const IncomingEdges> relations,
-                                                         Dtype feature_type);
+                                                         Dtype feature_type,
+                                                         const ProgressObserver& observer);
 
 }  // namespace khop

@@ -68,13 +68,14 @@ class GcnLearner final : public Learner {
   absl::StatusOr<Tally> ComputeGradient(Batch& batch) override {
     return Guard("computing a gradient", [&]() -> absl::StatusOr<Tally> {
       bucket_.zero_();
-      const auto [loss, correct] = Score(batch, Mode::kTraining);
-      const auto seeds = static_cast<double>(batch.global_size);
-      (loss / seeds).backward();
+      const auto [loss, correct, labelled] = Score(batch, Mode::kTraining);
+      (loss / static_cast<double>(batch.global_size)).backward();
       bucket_[size_] = loss.detach();
       bucket_[size_ + 1] = correct;
+      bucket_[size_ + 2] = labelled;
       KHOP_RETURN_IF_ERROR(group_.Sum(bucket_, "summing gradients"));
-      return Tally{bucket_[size_].item<double>(), bucket_[size_ + 1].item<double>(), seeds};
+      const float* const sums = bucket_.const_data_ptr<float>() + size_;
+      return Tally{sums[0], sums[1], sums[2]};
     });
   }
 
@@ -88,9 +89,8 @@ class GcnLearner final : public Learner {
   absl::StatusOr<Tally> Evaluate(Batch& batch) override {
     return Guard("evaluating", [&]() -> absl::StatusOr<Tally> {
       const at::NoGradGuard no_gradient;
-      const auto [loss, correct] = Score(batch, Mode::kEvaluation);
-      return Tally{loss.item<double>(), correct.item<double>(),
-                   static_cast<double>(batch.seed_ordinals.size())};
+      const auto [loss, correct, labelled] = Score(batch, Mode::kEvaluation);
+      return Tally{loss.item<double>(), correct.item<double>(), labelled.item<double>()};
     });
   }
 
@@ -120,16 +120,16 @@ class GcnLearner final : public Learner {
   }
 
  private:
-  static constexpr int64_t kTallySize = 2;
+  static constexpr int64_t kTallySize = 3;
 
-  // The summed loss, and the number of right answers.
-  std::pair<at::Tensor, at::Tensor> Score(Batch& batch, Mode mode) {
+  // Over the seeds that have a label: the summed loss, the right answers, and their number.
+  std::array<at::Tensor, 3> Score(Batch& batch, Mode mode) {
     input_.Read(schema_, batch);
     const at::Tensor logits = model_.Forward(input_, mode);
     const at::Tensor labels =
         at::tensor(at::ArrayRef(input_.labels().data(), input_.labels().size())).to(at::kLong);
-    return {at::cross_entropy_loss(logits, labels, {}, at::Reduction::Sum),
-            logits.argmax(1).eq(labels).sum()};
+    return {at::cross_entropy_loss(logits, labels, {}, at::Reduction::Sum, kNoLabel),
+            logits.argmax(1).eq(labels).sum(), labels.ne(kNoLabel).sum()};
   }
 
   at::Tensor FlatWeights() const {

@@ -59,6 +59,10 @@ absl::Status CheckTrainable(const Schema& schema) {
                    "that has the columns id, label, split and at least one feature");
   };
   if (!schema.VerticesOf(0).FindColumn(kFeaturesColumn)) return lacks("features");
+  if (schema.VerticesOf(0).FindColumn(kTargetsColumn)) {
+    return Refused("the GCN learns one class for each vertex, and this graph has real targets or ",
+                   "several labels for each");
+  }
   if (!schema.VerticesOf(0).FindColumn(kLabelColumn)) return lacks("labels");
   if (schema.SplitSize(kTrainSplit, schema.all_chunks()) == 0) return lacks("training vertices");
   return absl::OkStatus();

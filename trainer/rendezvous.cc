@@ -146,7 +146,8 @@ absl::StatusOr<c10::intrusive_ptr<c10d::Backend>> Rendezvous(
     return Guard(absl::StrCat("rank ", ranks.rank, " cannot connect to the other ranks; set ",
                               "GLOO_SOCKET_IFNAME to an interface that they reach"),
                  [&] {
-                   return ConnectGloo(c10::make_intrusive<c10d::PrefixStore>(prefix, store), ranks, wait);
+                   return ConnectGloo(c10::make_intrusive<c10d::PrefixStore>(prefix, store), ranks,
+                                      wait);
                  });
   });
 }

@@ -69,7 +69,8 @@ class Training {
     result_.fingerprint = client_->schema().fingerprint;
     KHOP_ASSIGN_OR_RETURN(const auto graphs,
                           group_.Exchange(result_.fingerprint, "comparing graphs"));
-    KHOP_RETURN_IF_ERROR(CheckAlike(graphs, "read different graphs", "give all ranks the same one"));
+    KHOP_RETURN_IF_ERROR(
+        CheckAlike(graphs, "read different graphs", "give all ranks the same one"));
     SetComputeThreads(threads_);
     KHOP_ASSIGN_OR_RETURN(learner_, Learner::Create(options_, client_->schema(), group_));
     absl::StatusOr<Path> folder = Path();
@@ -109,7 +110,7 @@ class Training {
         const auto train,
         OpenLoader(kTrainSplit, {.plan = GcnPlan(client_->schema(), options_.fanouts),
                                  .epochs = options_.epochs,
- .max_batches = options_.max_steps}));
+                                 .max_batches = options_.max_steps}));
     const int64_t epochs =
         options_.max_steps == 0
             ? options_.epochs
@@ -143,6 +144,7 @@ class Training {
       ++result_.steps;
       if (observer_.on_step) observer_.on_step(epoch, step, loader.steps_per_epoch());
     }
+    if (total.seeds == 0) return Refused("none of the training vertices has a label");
     return MeanOf(total);
   }
 
@@ -156,6 +158,7 @@ class Training {
     }
     std::array sums = {own.loss, own.correct, own.seeds};
     KHOP_RETURN_IF_ERROR(group_.Sum(sums, "evaluating"));
+    if (sums[2] == 0) return std::nullopt;
     return MeanOf({sums[0], sums[1], sums[2]});
   }
 

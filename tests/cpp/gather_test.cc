@@ -32,12 +32,13 @@ TEST(StreamingWriter, WritesExactlyItsRowsAtAnyAlignment) {
 
 TEST(Gather, StreamsLongRowsInPiecesAsItCopiesThemOneByOne) {
   constexpr int kWidth = 333;
-  InputGraph input{.types = {{.ids = {UserId{0}, UserId{1}, UserId{2}}, .feature_width = kWidth}}};
-  Buffer<float> features(3 * kWidth);
-  std::iota(features.begin(), features.end(), 0);
-  input.types[0].OwnFeatures(std::move(features));
+  InputGraph input;
+  InputVertices& vertices = input.types.emplace_back();
+  vertices.ids.append(std::array{UserId{0}, UserId{1}, UserId{2}});
+  Matrix& features = vertices.attributes.features = {kWidth, Array<float>(3 * kWidth)};
+  std::iota(features.values.begin(), features.values.end(), 0);
   const ScratchFolder folder = NewFolder();
-  const Schema schema = Must(StoreGraph(std::move(input), {.out = folder.path()}));
+  const Schema schema = Must(StoreGraph(std::move(input), {.out = folder.path()})).schema;
   const auto graph = Must(StoredGraph::Open(folder.path()));
   const ColumnRef column{schema.types[0].table, schema.VerticesOf(0).ColumnIndex("features")};
   constexpr size_t kRowBytes = kWidth * sizeof(float);

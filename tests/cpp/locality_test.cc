@@ -5,7 +5,7 @@
 
 #include "base/permutation.h"
 #include "graph/shard_report.h"
-#include "ingest/locality_order.h"
+#include "ingest/order/locality_order.h"
 #include "tests/cpp/support.h"
 
 namespace khop {
@@ -19,7 +19,7 @@ class ShuffledGraph {
   void Link(uint64_t a, uint64_t b) { model_.relations[0].pairs.emplace_back(rows_(a), rows_(b)); }
 
   std::shared_ptr<const StoredGraph> Store(bool undirected) const {
-    model_.Store({.out = folder_.path(), .undirected = undirected});
+    model_.Store({.out = folder_.path()}, undirected);
     return Must(StoredGraph::Open(folder_.path()));
   }
 
@@ -95,7 +95,7 @@ TEST(LocalityOrder, SharesOutTrainingVerticesThatLieTogether) {
     ring.offsets.push_back(ring.neighbours.size());
     ring.loads.push_back({.bytes = 100, .training = vertex < 2000 ? 1U : 0U});
   }
-  const Buffer<uint32_t> order = Must(OrderByLocality(ring.view()));
+  const Array<uint32_t> order = Must(OrderByLocality(ring.view()));
   for (size_t quarter = 0; quarter < 4; ++quarter) {
     const std::span part = std::span(order).subspan(quarter * kSize / 4, kSize / 4);
     EXPECT_NEAR(std::ranges::count_if(part, [](uint32_t vertex) { return vertex < 2000; }), 500,
@@ -117,7 +117,7 @@ TEST(LocalityOrder, ListsEachVertexOnceEvenOfAStarAmongIsolatedVertices) {
     star.offsets.push_back(star.neighbours.size());
     star.loads.push_back({.bytes = vertex == 0 ? 4 * kLeaves : 40});
   }
-  Buffer<uint32_t> order = Must(OrderByLocality(star.view()));
+  Array<uint32_t> order = Must(OrderByLocality(star.view()));
   std::ranges::sort(order);
   EXPECT_TRUE(std::ranges::equal(order, std::views::iota(0U, kSize)));
 }

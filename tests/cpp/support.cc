@@ -33,28 +33,28 @@ ModelGraph ModelGraph::Random(uint64_t seed, int types, int max_size) {
   return graph;
 }
 
-Schema ModelGraph::Store(const StoreOptions& options) const {
+Schema ModelGraph::Store(const StoreOptions& options, bool undirected) const {
   InputGraph input;
   for (int type = 0; type < sizes.size(); ++type) {
     InputVertices& vertices = input.types.emplace_back(absl::StrCat("type", type));
-    Buffer<float> features;
+    vertices.attributes.features.width = kFeatureWidth;
+    Array<float>& features = vertices.attributes.features.values;
     for (InputRow row = 0; row < sizes[type]; ++row) {
       vertices.ids.push_back(IdOf(row));
       vertices.splits.push_back(row % 3 == 0 ? SplitIndex{0} : kNoSplit);
       for (int i = 0; i < kFeatureWidth; ++i) features.push_back(FeatureOf(type, row, i));
     }
-    vertices.feature_width = kFeatureWidth;
-    vertices.OwnFeatures(std::move(features));
   }
   for (const Edges& edges : relations) {
-    InputEdges& out = input.relations.emplace_back(absl::StrCat("relation", input.relations.size()),
-                                                   edges.source_type, edges.destination_type);
+    InputEdges& out =
+        input.relations.emplace_back(absl::StrCat("relation", input.relations.size()),
+                                     edges.source_type, edges.destination_type, undirected);
     for (const auto& [source, destination] : edges.pairs) {
       out.sources.push_back(source);
       out.destinations.push_back(destination);
     }
   }
-  return Must(StoreGraph(std::move(input), options));
+  return Must(StoreGraph(std::move(input), options)).schema;
 }
 
 LocalCluster::LocalCluster(Path graph_path, int shards) : graph(std::move(graph_path)) {

@@ -51,7 +51,7 @@ struct ModelGraph {
     return static_cast<float>(type + 4 * (column + kFeatureWidth * row));
   }
 
-  Schema Store(const StoreOptions& options) const;
+  Schema Store(const StoreOptions& options, bool undirected = false) const;
 };
 
 // Servers in this process, behind real gRPC and a file tracker.

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("importing", "support")
 
 from graphs import awkward_tables  # noqa: E402
 from support import Cluster, first_line, khop, kill, public_graph, spawn  # noqa: E402

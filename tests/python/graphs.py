@@ -25,15 +25,6 @@ class Tables:
             (folder / name).write_text("".join(",".join(map(str, row)) + "\n" for row in table))
         return folder
 
-    def write_npy(self, folder):
-        folder.mkdir(exist_ok=True)
-        arrays = {"edge_index": self.edges, "x": self.features, "y": self.labels}
-        for name, split in (("train", "train"), ("valid", "val"), ("test", "test")):
-            arrays[f"{name}_idx"] = np.flatnonzero(self.splits == split)
-        for name, array in arrays.items():
-            np.save(folder / f"{name}.npy", array)
-        return folder
-
     def rows_of(self, ids):
         rows = {id_: row for row, id_ in enumerate(self.ids)}
         return [rows[id_] for id_ in ids]

@@ -36,7 +36,7 @@ def test_the_order_does_not_depend_on_the_number_of_cores():
 def test_a_feature_that_would_round_to_infinity_is_refused(name, fits, too_large):
     Path("edges.csv").write_text("src,dst\n5,6\n")
     Path("nodes.csv").write_text(f"id,a,b\n5,0,{fits}\n6,1,{-too_large}\n")
-    line = khop_error("import", ".", "--feature-type", name, "--out", "graph")
+    line = khop_error("import", ".", "--directed", "--feature-type", name, "--out", "graph")
     assert "feature 1 (from 0) of the node 6" in line
     assert f"too large for {name}" in line
 
@@ -54,3 +54,14 @@ def test_a_graph_stored_in_format_1_opens_whole():
         khop("train", "--graph", graph, "--fanout", "all", "--epochs", 3, "--out", run)
     for split in ("val", "test"):
         assert result_of(Path("old"))[split] == pytest.approx(result_of(Path("new"))[split])
+
+
+def test_generate_repeats_by_seed_and_overwrites_nothing():
+    infos = []
+    for folder, seed in (("a", 1), ("b", 1), ("c", 2)):
+        khop("generate", folder, "--nodes", 1000, "--degree", 6, "--seed", seed)
+        khop("import", folder, "--undirected", "--out", "graph", "--force")
+        infos.append(khop_json("info", "graph"))
+    assert infos[0] == infos[1] != infos[2]
+    assert infos[2]["edges"]["edge"] == pytest.approx(6000, rel=0.05)
+    assert "exists" in khop_error("generate", "a")

@@ -1,0 +1,78 @@
+#include "ingest/columns/attributes.h"
+
+#include <cmath>
+
+namespace khop {
+namespace {
+
+std::string RemedyFor(const Role& role) {
+  return absl::StrCat("to leave the column out, pass ", role.flag, " none");
+}
+
+absl::StatusOr<std::vector<float>> ReadWeights(const Block& block, const Role& role) {
+  if (role.columns.empty()) return std::vector<float>();
+  KHOP_ASSIGN_OR_RETURN(Cells cells, block.Read(role.columns[0]));
+  KHOP_RETURN_IF_ERROR(cells.RequireOneValueEach());
+  KHOP_RETURN_IF_ERROR(cells.ToReals(RemedyFor(role)));
+  std::vector<float> weights(cells.reals.begin(), cells.reals.end());
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (std::isfinite(weights[i])) continue;
+    return cells.At(i, Invalid("the weight is empty or not finite; ", RemedyFor(role)));
+  }
+  return weights;
+}
+
+absl::StatusOr<std::vector<int64_t>> ReadTimes(const Block& block, const AttributeRoles& roles,
+                                               int64_t unit) {
+  if (roles.time.columns.empty()) return std::vector<int64_t>();
+  KHOP_ASSIGN_OR_RETURN(Cells cells, block.Read(roles.time.columns[0]));
+  KHOP_RETURN_IF_ERROR(cells.RequireOneValueEach());
+  KHOP_RETURN_IF_ERROR(cells.ToTimes(unit, RemedyFor(roles.time)));
+  for (size_t i = 0; i < cells.nulls.size(); ++i) {
+    if (!cells.nulls[i]) continue;
+    if (roles.needs_time) return cells.At(i, Invalid("the time is empty; ", RemedyFor(roles.time)));
+    cells.integers[i] = kNoTime;
+  }
+  return std::move(cells.integers);
+}
+
+}  // namespace
+
+void AttributeRoles::TakeByType(const TableInfo& info, Roles& roles) {
+  if (info.types.empty()) return;
+  list_separator = ':';
+  for (const size_t column : roles.Free()) {
+    const std::string& type = info.types.at(column);
+    if (type == "string" && features.is_open()) roles.Give(features, {column});
+    if ((type == "float" || type == "double") && weight.is_open()) roles.Give(weight, {column});
+  }
+}
+
+absl::StatusOr<Commit> AttributeColumns::Convert(const Block& block, const AttributeRoles& roles) {
+  const CellRules rules{source_.list_separator ? source_.list_separator : roles.list_separator,
+                        source_.missing};
+  KHOP_ASSIGN_OR_RETURN(auto numbers, NumberColumns::Convert(block, roles.features.columns, rules));
+  KHOP_ASSIGN_OR_RETURN(auto categories,
+                        CategoryColumns::Convert(block, roles.categorical.columns, rules));
+  KHOP_ASSIGN_OR_RETURN(auto weights, ReadWeights(block, roles.weight));
+  KHOP_ASSIGN_OR_RETURN(auto times, ReadTimes(block, roles, source_.time_unit));
+  return [this, &block, &roles, numbers = std::move(numbers), categories = std::move(categories),
+          weights = std::move(weights), times = std::move(times)]() mutable {
+    rows_ += block.rows();
+    has_features_ = !roles.features.columns.empty() || !categories.empty();
+    weights_.append(weights);
+    times_.append(times);
+    KHOP_RETURN_IF_ERROR(numbers_.Append(block, roles.features.columns, std::move(numbers)));
+    return categories_.Append(categories, roles.as_indices);
+  };
+}
+
+void AttributeColumns::MoveTo(Attributes& attributes, const RowChoice& choice) && {
+  Matrix features = SideBySide(std::move(numbers_).Finish(choice, source_.missing),
+                               std::move(categories_).Finish(choice));
+  attributes.features = SideBySide(std::move(attributes.features), std::move(features));
+  if (!weights_.empty()) attributes.weights = choice.Gather<float>(std::move(weights_), 0);
+  if (!times_.empty()) attributes.times = choice.Gather(std::move(times_), kNoTime);
+}
+
+}  // namespace khop

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "ingest/sources/source.h"
+
+namespace khop {
+
+// One block's ids from one column, as integers if they all are, and otherwise as text.
+struct IdCells {
+  // Its `nulls` mark the empty ones.
+  Cells cells;
+  // The integers, or the first keys of the texts.
+  std::vector<int64_t> keys;
+  bool as_text = false;
+  // The first integer that is written as "7.0".
+  std::optional<size_t> first_fraction;
+
+  static absl::StatusOr<IdCells> Read(const Block& block, size_t column, std::optional<IdType> type,
+                                      bool allow_empty);
+
+  size_t size() const { return keys.size(); }
+  bool IsEmpty(size_t i) const { return cells.IsNull(i); }
+  // For a message.
+  std::string Show(size_t i) const {
+    return as_text ? Quoted(cells.texts[i]) : absl::StrCat(keys[i]);
+  }
+
+  void ToTexts();
+};
+
+// Takes the one spelling that prints back the same, and that with a fraction of zeros.
+bool ParseIntegerId(std::string_view text, int64_t& id);
+
+}  // namespace khop

@@ -1,0 +1,85 @@
+#include "ingest/columns/label_columns.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+
+namespace khop {
+namespace {
+
+// One column of a block. A label that is a name keeps its text.
+struct Parsed {
+  Cells cells;
+  std::vector<double> numbers;
+};
+
+// A code such as "007", or an integer that a double would round, is a name.
+bool ParseNumber(std::string_view text, bool decimal_comma, double& number) {
+  if (int64_t integer = 0; !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit) &&
+                           (!ParseExactInteger(text, integer) || integer >> 53 != 0)) {
+    return false;
+  }
+  return ParseReal(text, decimal_comma, number) && std::isfinite(number);
+}
+
+absl::StatusOr<Parsed> Parse(const Block& block, size_t column, const VertexSource& source) {
+  Parsed parsed;
+  Cells& cells = parsed.cells;
+  KHOP_ASSIGN_OR_RETURN(cells, block.Read(column));
+  cells.SplitLists(source.list_separator);
+  if (source.label_kind == LabelKind::kReal && source.unlabelled.empty()) {
+    KHOP_RETURN_IF_ERROR(cells.ToReals("real targets are numbers"));
+  }
+  cells.ToTexts();
+  for (std::string_view& text : cells.texts) {
+    if (std::ranges::count(source.unlabelled, text) > 0) text = {};
+    double number = NAN;
+    const bool is_number = ParseNumber(text, cells.decimal_comma, number);
+    if (std::abs(number) > std::numeric_limits<float>::max() && !absl::ascii_isupper(text.back())) {
+      return cells.At(parsed.numbers.size(),
+                      Invalid(Quoted(text), " is not a finite 32-bit float"));
+    }
+    parsed.numbers.push_back(is_number ? number : NAN);
+    if (is_number) text = {};
+  }
+  return parsed;
+}
+
+}  // namespace
+
+void LabelColumns::Begin(const TableInfo& info, const Roles& roles, const ColumnList& columns) {
+  if (columns.empty() || !where.empty()) return;
+  where = absl::StrCat(info.name, ", ",
+                       columns.size() == 1 ? info.Describe(columns[0]) : roles.List(columns));
+  for (const size_t column : columns) {
+    if (info.has_header) column_names.push_back(info.header[column]);
+  }
+}
+
+absl::StatusOr<Commit> LabelColumns::Convert(const Block& block, const ColumnList& columns,
+                                             const VertexSource& source) {
+  std::vector<Parsed> piece;
+  for (const size_t column : columns) {
+    KHOP_ASSIGN_OR_RETURN(piece.emplace_back(), Parse(block, column, source));
+  }
+  return [this, piece = std::move(piece)] {
+    for (size_t row = 0; !piece.empty() && row < piece[0].cells.rows(); ++row) {
+      for (const auto& [cells, numbers] : piece) {
+        has_lists |= cells.is_list();
+        for (size_t i = cells.BeginOf(row); i < cells.EndOf(row); ++i) {
+          labels.push_back(
+              {numbers[i], cells.texts[i].empty() ? Label::kNoName : names.Add(cells.texts[i])});
+        }
+      }
+      ends.push_back(labels.size());
+    }
+    return names.size() <= kMaxClasses ? absl::OkStatus() : TooManyClasses();
+  };
+}
+
+absl::Status LabelColumns::TooManyClasses() const {
+  return Invalid(where, " has more than the limit of ", kMaxClasses,
+                 " classes; pass --label-kind real, or --label none");
+}
+
+}  // namespace khop

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ingest/columns/label_columns.h"
+
+namespace khop {
+
+// Gives the vertices classes, several classes each, or real targets. Unless `kind` says which, it
+// follows from the labels, and where they could mean two things this fails.
+absl::Status EncodeLabels(LabelColumns columns, std::optional<LabelKind> kind,
+                          const RowChoice& choice, InputVertices& vertices);
+
+}  // namespace khop

@@ -1,0 +1,123 @@
+#include "ingest/tables/parse.h"
+
+#include <arrow/util/utf8.h>
+#include <arrow/util/value_parsing.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "absl/numeric/int128.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "ingest/tables/cells.h"
+
+namespace khop {
+namespace {
+
+template <typename T>
+bool ParseWhole(std::string_view text, T& value) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end();
+}
+
+// Digit by digit, since a double would lose the nanoseconds of a present-day time.
+std::optional<absl::int128> ScaleDecimal(std::string_view text, char point, int64_t unit) {
+  const std::string_view whole = text.substr(0, text.find(point));
+  int64_t count = 0;
+  if (!ParseWhole(whole, count)) return std::nullopt;
+  absl::int128 scaled = absl::int128(count) * unit;
+  const int sign = whole.starts_with('-') ? -1 : 1;
+  for (const char digit : text.substr(std::min(whole.size() + 1, text.size()))) {
+    if (!absl::ascii_isdigit(digit)) return std::nullopt;
+    scaled += (unit /= 10) * sign * (digit - '0');
+  }
+  return scaled;
+}
+
+std::optional<absl::int128> ParseIsoTime(std::string_view text) {
+  text = absl::StripSuffix(text, " UTC");
+  // Seconds first, because Arrow does not check nanoseconds for overflow.
+  const size_t point = std::min(text.find('.'), text.size());
+  const size_t zone = std::min(text.find_first_not_of(".0123456789", point), text.size());
+  const std::string whole = absl::StrCat(text.substr(0, point), text.substr(zone));
+  int64_t seconds = 0;
+  if (!arrow::internal::ParseTimestampISO8601(whole.data(), whole.size(), arrow::TimeUnit::SECOND,
+                                              &seconds)) {
+    return std::nullopt;
+  }
+  const auto fraction =
+      ScaleDecimal(absl::StrCat("0", text.substr(point, zone - point)), '.', kNanosecondsPerSecond);
+  if (!fraction) return std::nullopt;
+  return absl::int128(seconds) * kNanosecondsPerSecond + *fraction;
+}
+
+}  // namespace
+
+bool IsUtf8(std::string_view text) {
+  arrow::util::InitializeUTF8();
+  return arrow::util::ValidateUTF8(text);
+}
+
+std::string PlainName(std::string_view name) {
+  std::string plain = absl::AsciiStrToLower(name);
+  std::erase_if(plain, [](char c) { return absl::ascii_ispunct(c) || absl::ascii_isspace(c); });
+  return plain;
+}
+
+bool MeansMissing(std::string_view text) {
+  constexpr auto kWords = std::to_array<std::string_view>(
+      {"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"});
+  return text.size() <= 4 && std::ranges::any_of(kWords, [text](std::string_view word) {
+           return absl::EqualsIgnoreCase(text, word);
+         });
+}
+
+bool ParseExactInteger(std::string_view text, int64_t& value) {
+  return ParseWhole(text, value) && (text.size() == 1 || text[value > 0 ? 0 : 1] != '0') &&
+         (value != 0 || text.size() == 1);
+}
+
+std::optional<int64_t> WholeNumber(double value, int mantissa_bits) {
+  if (std::abs(value) < std::ldexp(1, mantissa_bits) && value == std::trunc(value)) {
+    return static_cast<int64_t>(value);
+  }
+  return std::nullopt;
+}
+
+bool ParseReal(std::string_view text, bool decimal_comma, double& value) {
+  if (!decimal_comma && ParseWhole(text, value)) return true;
+  text = absl::StripPrefix(absl::StripAsciiWhitespace(text), "+");
+  if (MeansMissing(text)) {
+    value = NAN;
+    return true;
+  }
+  value = absl::EqualsIgnoreCase(text, "true") ? 1 : 0;
+  if (value == 1 || absl::EqualsIgnoreCase(text, "false")) return true;
+  if (!decimal_comma) return ParseWhole(text, value);
+  return !absl::StrContains(text, '.') &&
+         ParseWhole(absl::StrReplaceAll(text, {{",", "."}}), value);
+}
+
+absl::StatusOr<int64_t> ParseTime(std::string_view text, int64_t unit, bool decimal_comma) {
+  std::optional<absl::int128> time = ScaleDecimal(text, decimal_comma ? ',' : '.', unit);
+  if (!time) time = ParseIsoTime(text);
+  if (double count = 0; !time && ParseReal(text, decimal_comma, count) && std::abs(count) < 1e20) {
+    time = absl::int128(std::round(static_cast<long double>(count) * unit));
+  }
+  if (!time) {
+    return Invalid(Quoted(text),
+                   " is neither an ISO date, such as 2024-01-31T12:00, nor Unix time");
+  }
+  if (*time > std::numeric_limits<int64_t>::max() || -*time > std::numeric_limits<int64_t>::max()) {
+    return Invalid(Quoted(text),
+                   " lies outside the years 1678 to 2261, unless it needs --time-unit");
+  }
+  return static_cast<int64_t>(*time);
+}
+
+}  // namespace khop
