@@ -1,6 +1,7 @@
 """Times khop and its peers back to back, and prints the tables of docs/performance.md."""
 
 import argparse
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import graphs
 import khop_runs
 from khop_runs import Source, bench, serving
 from peers import Peers
+from tables import tables_of
 from workload import Workload
 
 Rows = Iterator[list[str]]
@@ -39,7 +41,7 @@ class Comparison:
         """The graph, and import's seconds and bytes. Once a run, so that it is this build's."""
         if arrays not in self.imports:
             graph = self.work / "graphs" / arrays.name
-            self.imports[arrays] = (graph, *khop_runs.import_arrays(arrays, graph))
+            self.imports[arrays] = (graph, *khop_runs.import_folder(arrays, graph))
         return self.imports[arrays]
 
     def stored(self, arrays: Path) -> Path:
@@ -102,6 +104,40 @@ class Comparison:
                 mean = sum(shard[key] for shard in shards) / servers
                 worst = max(worst, *(abs(shard[key] / mean - 1) for shard in shards))
             yield [f"A shard's `{key}` off the mean, at most", f"{worst:.1%}", "", ""]
+
+    def tables(self) -> Rows:
+        yield ["Tables", "Ids", "khop", "pandas and DGL", "Speed", "Memory"]
+        arrays = graphs.arrays_of("products-small", self.work)
+        for ending, text_ids in itertools.product(("csv", "parquet"), (False, True)):
+            folder = tables_of(arrays, self.work, ending, text_ids)
+            theirs = self.peers.import_tables(folder)
+            seconds, peak = khop_runs.import_folder(folder, self.work / "graphs" / "tables")
+            yield [
+                ending,
+                "text" if text_ids else "integer",
+                f"{seconds:.1f} s, {megabytes(peak)}",
+                f"{theirs['seconds']:.1f} s, {megabytes(theirs['bytes'])}",
+                f"{theirs['seconds'] / seconds:.1f}",
+                f"{peak / theirs['bytes']:.2f}",
+            ]
+
+    def spilling(self) -> Rows:
+        yield ["Input", "`--memory 8G`", "`--memory 512M`, limited to 1 GiB", "Fingerprints"]
+        graph = self.work / "graphs" / "tables"
+        text = tables_of(self.products, self.work, "parquet", text_ids=True)
+        for name, folder in (("Arrays", self.products), ("Parquet, text ids", text)):
+            row, fingerprints = [name], set()
+            for memory, limit in (("8G", -1), ("512M", 1 << 30)):
+                seconds, _ = khop_runs.import_folder(folder, graph, "--memory", memory, limit=limit)
+                row.append(f"{seconds:.0f} s")
+                fingerprints.add(khop_runs.ask("info", graph)["fingerprint"])
+            yield [*row, "equal" if len(fingerprints) == 1 else "DIFFERENT"]
+
+    def tenfold(self) -> Rows:
+        yield VERSUS
+        once = self.imported(self.products)[1]
+        large = self.imported(graphs.arrays_of("products-10x", self.work))[1]
+        yield versus("Importing `products-10x`", large, "`products`", once, " s")
 
     def wide(self) -> Rows:
         yield [
@@ -185,9 +221,19 @@ class Comparison:
 
 
 def main() -> None:
-    tables = ["host", "cluster", "order", "wide", "growth", "servers"]
+    tables = [
+        "host",
+        "cluster",
+        "order",
+        "tables",
+        "spilling",
+        "tenfold",
+        "wide",
+        "growth",
+        "servers",
+    ]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=tables, default=tables[:3])
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables[:4])
     parser.add_argument("--work", type=Path, required=True, help="for the peers and the graphs")
     parser.add_argument(
         "--graph",

@@ -35,6 +35,7 @@ PRODUCTS = Shape()
 SHAPES = {
     "products": PRODUCTS,
     "products-small": Shape(244_903, 6_185_914),
+    "products-10x": Shape(24_490_290, 618_591_400, features=4),
     "other-seed": Shape(1_224_514, 30_929_570, seed=1),
     "sparse": Shape(4_000_000, 6_000_000, seed=2),
     "hub": Shape(1_500_000, 7_500_000, hub=1_000_000, seed=3),

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -48,13 +49,15 @@ def ask(*arguments: object) -> Any:
         return result_of(process)
 
 
-def import_arrays(arrays: Path, graph: Path) -> tuple[float, int]:
-    """Its seconds, and its peak memory with the mapped input."""
+def import_folder(folder: Path, graph: Path, *flags: object, limit: int = -1) -> tuple[float, int]:
+    """Its seconds, and its peak memory with mapped files. `limit` bounds its private bytes."""
+    shutil.rmtree(graph, ignore_errors=True)
+    command = ["khop", "import", folder, "--undirected", "--out", graph, *flags]
     start = time.perf_counter()
-    with running("khop", "import", arrays, "--undirected", "--force", "--out", graph) as process:
+    with running("prlimit", f"--data={limit}", *command) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
-        raise RuntimeError(f"cannot import {arrays}")
+        raise RuntimeError(f"cannot import {folder}")
     return time.perf_counter() - start, usage.ru_maxrss * 1024
 
 

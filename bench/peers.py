@@ -20,6 +20,8 @@ PACKAGES = {
         "pytorch=2.3.1=cpu_mkl*",
         "torchdata=0.7.1",
         "numpy=1.26.4",
+        "pandas=2.2.3",
+        "pyarrow-core",
     ],
     "pyg": ["pyg-lib=0.4.0=cpu*", "pytorch_geometric=2.7.0", "pytorch=2.7.1=cpu*"],
 }
@@ -74,6 +76,14 @@ class Peers:
         """METIS's `seconds` and `cut`. With `out`, it also writes DistDGL's files there."""
         arguments = [arrays, parts, *([out] if out else [])]
         with self.start("dgl", "peer_partition.py", *arguments, GLIBC_TUNABLES="") as process:
+            return result_of(process)
+
+    def import_tables(self, folder: Path) -> Any:
+        """The `seconds` and peak `bytes` of pandas and DGL, on all cores."""
+        threads = len(os.sched_getaffinity(0))
+        with self.start(
+            "dgl", "peer_import.py", folder, OMP_NUM_THREADS=threads, GLIBC_TUNABLES=""
+        ) as process:
             return result_of(process)
 
     def cluster(self, parts: Path) -> dict[str, float]:
