@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
 
+AT_ONCE = 4_000_000
 CLASSES = 47
 GROUP_SIZE = 1_000
 WITHIN_GROUP = 0.50
@@ -80,20 +81,32 @@ class Blocks:
 
 
 def draw_edges(random: np.random.Generator, blocks: Blocks, ids: Ints, shape: Shape) -> Ints:
-    """Distinct pairs, each as `lower id * vertices + higher id`."""
-    at_once = 4_000_000
+    """Enough distinct pairs, each as `lower id * vertices + higher id`. Id 0 is the hub's."""
     pairs: Ints = np.empty(0, np.int64)
     while len(pairs) < shape.edges:
         parts = [pairs]
         wanted = int(1.2 * (shape.edges - len(pairs))) + 1000
-        for start in range(0, wanted, at_once):
-            ends = ids[blocks.draw(random, min(at_once, wanted - start))]
-            parts.append((ends.min(0) * len(ids) + ends.max(0))[ends[0] != ends[1]])
+        for start in range(0, wanted, AT_ONCE):
+            ends = ids[blocks.draw(random, min(AT_ONCE, wanted - start))]
+            parts.append(
+                (ends.min(0) * len(ids) + ends.max(0))[(ends[0] != ends[1]) & (ends.min(0) > 0)]
+            )
         pairs = np.concatenate(parts)
         del parts
         pairs.sort()
         pairs = pairs[np.concatenate(([True], pairs[1:] != pairs[:-1]))]
-    return np.delete(pairs, random.choice(len(pairs), len(pairs) - shape.edges, replace=False))
+    return pairs
+
+
+def save_edges(path: Path, pairs: Ints, shape: Shape) -> None:
+    """Takes `shape.edges` of the pairs at even steps, and adds the hub's."""
+    ends = np.lib.format.open_memmap(path, "w+", np.int64, (2, shape.edges + shape.hub))
+    for start in range(0, shape.edges, AT_ONCE):
+        places = np.arange(start, min(start + AT_ONCE, shape.edges))
+        ends[:, start : start + len(places)] = np.divmod(
+            pairs[places * len(pairs) // shape.edges], shape.vertices
+        )
+    ends[1, shape.edges :] = np.arange(1, shape.hub + 1)
 
 
 def generate(shape: Shape, folder: Path) -> None:
@@ -102,12 +115,8 @@ def generate(shape: Shape, folder: Path) -> None:
     ids = random.permutation(shape.vertices)
     labels = np.empty(shape.vertices, np.int64)
     labels[ids] = np.repeat(np.arange(CLASSES), blocks.sizes)
-    pairs = draw_edges(random, blocks, ids, shape)
-    if shape.hub:
-        pairs = np.union1d(pairs, np.arange(1, shape.hub + 1))
-
     folder.mkdir(parents=True, exist_ok=True)
-    np.save(folder / "edge_index.npy", np.divmod(pairs, shape.vertices))
+    save_edges(folder / "edge_index.npy", draw_edges(random, blocks, ids, shape), shape)
     centres = 0.22 * random.standard_normal((CLASSES, shape.features), np.float32)
     noise = random.standard_normal((shape.vertices, shape.features), np.float32)
     np.save(folder / "x.npy", noise + centres[labels])

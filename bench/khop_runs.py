@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import shutil
 import tempfile
 import time
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from processes import Process, await_line, output_of, result_of, running
+from processes import Process, await_line, output_of, result_of, running, status_bytes
 from workload import Workload
 
 SECONDS = 3
@@ -35,8 +34,7 @@ class Rate:
 
 
 def private_bytes(process: Process) -> int:
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return 1024 * sum(map(int, re.findall(r"(?:RssAnon|VmPTE):\s+(\d+)", status)))
+    return status_bytes(process.pid, "RssAnon", "VmPTE")
 
 
 def cpu_seconds(process: Process) -> float:
@@ -54,11 +52,13 @@ def import_folder(folder: Path, graph: Path, *flags: object, limit: int = -1) ->
     shutil.rmtree(graph, ignore_errors=True)
     command = ["khop", "import", folder, "--undirected", "--out", graph, *flags]
     start = time.perf_counter()
+    peak = 0
     with running("prlimit", f"--data={limit}", *command) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise RuntimeError(f"cannot import {folder}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
+        while process.poll() is None:
+            peak = max(peak, status_bytes(process.pid, "VmHWM"))
+            time.sleep(0.01)
+        output_of(process)
+    return time.perf_counter() - start, peak
 
 
 @dataclass

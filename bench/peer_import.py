@@ -1,7 +1,7 @@
 """Reads tables with pandas and calls DGL's `partition_graph`. Runs in DGL's environment."""
 
 import json
-import resource
+import os
 import sys
 import tempfile
 import time
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import torch
 from peer_partition import call_metis
+from processes import status_bytes
 
 
 def read(folder: Path, name: str) -> Any:
@@ -31,10 +32,10 @@ def read_graph(folder: Path) -> Any:
     return graph
 
 
-def assign(graph: Any, parts: int, **_: Any) -> Any:
+def assign(graph: Any, parts: int, balance_ntypes: Any, **_: Any) -> Any:
     """Stands in for DGL's own call, which conda-forge's build refuses."""
     offsets, sources, _edges = (each.numpy() for each in graph.adj_tensors("csc"))
-    owners, _cut = call_metis(offsets, sources, graph.ndata["train_mask"].numpy(), parts)
+    owners, _cut = call_metis(offsets, sources, balance_ntypes.numpy() != 0, parts)
     return torch.from_numpy(owners)
 
 
@@ -43,10 +44,11 @@ def main(folder: Path) -> None:
     start = time.perf_counter()
     graph = read_graph(folder)
     with tempfile.TemporaryDirectory() as out:
-        dgl.distributed.partition_graph(graph, "graph", 2, out)
+        dgl.distributed.partition_graph(
+            graph, "graph", 2, out, balance_ntypes=graph.ndata["train_mask"]
+        )
         seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    print(json.dumps({"seconds": seconds, "bytes": peak}))
+    print(json.dumps({"seconds": seconds, "bytes": status_bytes(os.getpid(), "VmHWM")}))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import os
 import subprocess
 import tempfile
 import time
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ PACKAGES = {
         "torchdata=0.7.1",
         "numpy=1.26.4",
         "pandas=2.2.3",
-        "pyarrow-core",
+        "pyarrow=17.0.0",
     ],
     "pyg": ["pyg-lib=0.4.0=cpu*", "pytorch_geometric=2.7.0", "pytorch=2.7.1=cpu*"],
 }
@@ -49,7 +50,7 @@ class Peers:
     def start(
         self, peer: str, script: str, *arguments: object, **variables: object
     ) -> contextlib.AbstractContextManager[Process]:
-        prefix = self.work / f"env-{peer}"
+        prefix = self.work / f"env-{peer}-{zlib.crc32(repr(PACKAGES[peer]).encode()):08x}"
         if not (prefix / ".complete").exists():
             create = [
                 os.environ["KHOP_INSTALLER"],

@@ -3,9 +3,11 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 Process = subprocess.Popen[str]
@@ -38,6 +40,12 @@ def await_line(process: Process, text: str) -> None:
     assert process.stdout is not None
     if not any(text in line for line in process.stdout):
         raise RuntimeError(f"{process.args!r} ended before it printed '{text}'")
+
+
+def status_bytes(pid: int, *fields: str) -> int:
+    """Their sum. `getrusage` would count in the peak of the process that started this one."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return 1024 * sum(map(int, re.findall(rf"(?:{'|'.join(fields)}):\s+(\d+)", status)))
 
 
 def free_port() -> int:

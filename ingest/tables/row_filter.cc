@@ -53,6 +53,25 @@ absl::StatusOr<bool> RowFilter::IsRow(std::string_view line) const {
                  " could be a comment or a row; pass --comments or --no-comments");
 }
 
+bool RowFilter::IsTidy(std::string_view line) const {
+  if (dialect_.delimiter == ' ') {
+    char last = ' ';
+    for (const char c : line) {
+      if (c == '"' || c == '\t' || (std::exchange(last, c) == ' ' && c == ' ')) return false;
+    }
+    return last != ' ';
+  }
+  for (size_t open = line.find('"'); open != std::string_view::npos;) {
+    const size_t past = line.find('"', open + 1) + 1;
+    if (past == 0 || (open > 0 && line[open - 1] != dialect_.delimiter) ||
+        (past < line.size() && line[past] != dialect_.delimiter)) {
+      return false;
+    }
+    open = line.find('"', past);
+  }
+  return true;
+}
+
 absl::Status RowFilter::Respace(std::string_view line) {
   enum class State : uint8_t { kBetween, kBare, kClosed };
   State state = State::kBetween;
@@ -87,8 +106,8 @@ absl::Status RowFilter::Respace(std::string_view line) {
 }
 
 absl::Status RowFilter::Feed(std::string_view lines, RowText& out) {
-  const bool is_plain = dialect_.delimiter != ' ' && !in_quotes_ &&
-                        !(dialect_.quotes && absl::StrContains(lines, '"'));
+  const bool all_tidy =
+      dialect_.delimiter != ' ' && !(dialect_.quotes && absl::StrContains(lines, '"'));
   out.text.reserve(out.text.size() + lines.size() + 1);
   while (!lines.empty()) {
     const std::string_view line = TakeLine(lines);
@@ -106,10 +125,11 @@ absl::Status RowFilter::Feed(std::string_view lines, RowText& out) {
       KHOP_ASSIGN_OR_RETURN(const bool is_row, IsRow(line));
       if (!is_row) continue;
     }
-    if (!is_plain) KHOP_RETURN_IF_ERROR(Respace(line));
+    const bool is_tidy = !in_quotes_ && (all_tidy || IsTidy(line));
+    if (!is_tidy) KHOP_RETURN_IF_ERROR(Respace(line));
     if (in_quotes_) continue;
     out.lines.push_back(first_line_);
-    out.text += is_plain ? line : row_;
+    out.text += is_tidy ? line : row_;
     out.text += '\n';
   }
   return absl::OkStatus();

@@ -51,6 +51,8 @@ class RowFilter {
 
  private:
   absl::StatusOr<bool> IsRow(std::string_view line) const;
+  // Whether Arrow can take the line as it is.
+  bool IsTidy(std::string_view line) const;
   absl::Status Respace(std::string_view line);
   bool IsPadding(char c) const;
 
