@@ -81,16 +81,15 @@ class Blocks:
 
 
 def draw_edges(random: np.random.Generator, blocks: Blocks, ids: Ints, shape: Shape) -> Ints:
-    """Enough distinct pairs, each as `lower id * vertices + higher id`. Id 0 is the hub's."""
+    """Enough distinct pairs, each as `lower id * vertices + higher id`. A hub has the id 0."""
     pairs: Ints = np.empty(0, np.int64)
     while len(pairs) < shape.edges:
         parts = [pairs]
         wanted = int(1.2 * (shape.edges - len(pairs))) + 1000
         for start in range(0, wanted, AT_ONCE):
             ends = ids[blocks.draw(random, min(AT_ONCE, wanted - start))]
-            parts.append(
-                (ends.min(0) * len(ids) + ends.max(0))[(ends[0] != ends[1]) & (ends.min(0) > 0)]
-            )
+            low, high = ends.min(0), ends.max(0)
+            parts.append((low * len(ids) + high)[(low != high) & (low >= min(shape.hub, 1))])
         pairs = np.concatenate(parts)
         del parts
         pairs.sort()

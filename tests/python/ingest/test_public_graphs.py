@@ -15,7 +15,8 @@ MANUAL = (ROOT / "docs" / "import.md").read_text()
 def import_public(name):
     for path in public_graph(name).iterdir():
         Path(path.name).symlink_to(path)
-    Path("acm.toml").write_text(re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1])
+    if name == "acm":
+        Path("acm.toml").write_text(re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1])
     return imported(*shlex.split(re.search(rf"\(`{name}`\) \| `(.*?)` \|", MANUAL)[1]))
 
 
