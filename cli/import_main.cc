@@ -86,6 +86,7 @@ Action DefineImport(CLI::App& command) {
   for (const Setting& setting : AllSettings()) AddSetting(command, setting, options->choices);
   for (const auto& [one, other] : {std::pair("--directed", "--undirected"),
                                    {"--header", "--no-header"},
+                                   {"--decimal-comma", "--decimal-point"},
                                    {"--comments", "--no-comments"},
                                    {"--split-at", "--split-fractions"}}) {
     command.get_option(one)->excludes(other);

@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cstdio>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
 #include "graph/checksum.h"
 #include "graph/manifest.h"
 
@@ -12,6 +15,19 @@ namespace khop {
 namespace fs = std::filesystem;
 
 namespace {
+
+bool IsChunkName(std::string_view name) {
+  return absl::ConsumePrefix(&name, "chunk-") && std::ranges::all_of(name, absl::ascii_isdigit);
+}
+
+Path DraftPrefix(const Path& target) { return target.native() + ".khop-part-"; }
+
+absl::StatusOr<Path> Resolve(const Path& path) {
+  std::error_code error;
+  Path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error) return SystemError(error, "cannot write to ", path.native());
+  return target.has_filename() ? target : target.parent_path();
+}
 
 bool IsVacant(const Path& path) {
   std::error_code error;
@@ -60,24 +76,24 @@ absl::Status GraphWriter::CheckDestination(const Path& path, IfExists if_exists)
   }
   KHOP_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(path));
   for (const std::string& name : names) {
-    if (path / name == ManifestPath(path) || name.starts_with("chunk-")) continue;
+    if (path / name == ManifestPath(path) || IsChunkName(name)) continue;
     return Refused("replacing the graph would delete ", (path / name).native(),
                    "; move that away or choose another --out");
   }
   return absl::OkStatus();
 }
 
+void GraphWriter::RemoveAbandonedDrafts(const Path& path) {
+  if (const absl::StatusOr<Path> target = Resolve(path); target.ok())
+    ScratchFolder::RemoveAbandoned(DraftPrefix(*target));
+}
+
 absl::StatusOr<GraphWriter> GraphWriter::Create(const Path& path, IfExists if_exists,
                                                 Schema schema) {
   KHOP_RETURN_IF_ERROR(CheckDestination(path, if_exists));
-  std::error_code error;
-  Path target = fs::weakly_canonical(fs::absolute(path, error), error);
-  if (error) return SystemError(error, "cannot write to ", path.native());
-  if (!target.has_filename()) target = target.parent_path();
+  KHOP_ASSIGN_OR_RETURN(Path target, Resolve(path));
   KHOP_RETURN_IF_ERROR(MakeFolders(target.parent_path()));
-  const Path drafts = target.native() + ".khop-part-";
-  ScratchFolder::RemoveAbandoned(drafts);
-  KHOP_ASSIGN_OR_RETURN(ScratchFolder folder, ScratchFolder::Create(drafts));
+  KHOP_ASSIGN_OR_RETURN(ScratchFolder folder, ScratchFolder::Create(DraftPrefix(target)));
   schema.chunk_digests.assign(schema.tables.front().bounds.size() - 1, 0);
   return GraphWriter(std::move(target), if_exists, std::move(schema), std::move(folder));
 }

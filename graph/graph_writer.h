@@ -39,6 +39,8 @@ class GraphWriter {
  public:
   // Whether a graph may be written to `path`. Only a stored graph is ever replaced.
   static absl::Status CheckDestination(const Path& path, IfExists if_exists);
+  // Those that killed writers left beside `path`.
+  static void RemoveAbandonedDrafts(const Path& path);
 
   // The digests and the fingerprint of `schema` are the writer's to fill in.
   static absl::StatusOr<GraphWriter> Create(const Path& path, IfExists if_exists, Schema schema);

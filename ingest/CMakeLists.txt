@@ -21,8 +21,8 @@ khop_library(khop_ingest
           tables/array_table.cc tables/cells.cc tables/index_lists.cc tables/line_reader.cc
           tables/npy_file.cc tables/parquet_table.cc tables/parse.cc tables/parts.cc
           tables/row_filter.cc tables/scan.cc tables/table_file.cc tables/text_formats.cc
-          tables/text_layout.cc tables/text_table.cc
+          tables/text_head.cc tables/text_layout.cc tables/text_marks.cc tables/text_table.cc
   PUBLIC khop_graph
-  PRIVATE Arrow::arrow_shared Parquet::parquet_shared hwy::hwy hwy::hwy_contrib
+  PRIVATE absl::time Arrow::arrow_shared Parquet::parquet_shared hwy::hwy hwy::hwy_contrib
           nlohmann_json::nlohmann_json re2::re2 TBB::tbb tomlplusplus::tomlplusplus
           ${ICONV_LIBRARY} ${METIS_LIBRARY} ${ZIP_LIBRARY})

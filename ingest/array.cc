@@ -29,6 +29,11 @@ class Ledger {
     return true;
   }
 
+  size_t room() {
+    const std::scoped_lock lock(mutex_);
+    return std::min(limit_ / 3, limit_ - std::min(limit_, taken_));
+  }
+
   void Release(size_t bytes) {
     const std::scoped_lock lock(mutex_);
     taken_ -= bytes;
@@ -61,6 +66,7 @@ Ledger& TheLedger() {
 
 ArrayBudget::ArrayBudget(size_t bytes, Path folder) { TheLedger().Limit(bytes, std::move(folder)); }
 ArrayBudget::~ArrayBudget() { TheLedger().Limit(std::numeric_limits<size_t>::max(), {}); }
+size_t ArrayBudget::Room() { return TheLedger().room(); }
 
 SpillingMemory::~SpillingMemory() {
   if (data_ == nullptr) return;

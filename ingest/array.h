@@ -15,6 +15,9 @@ class ArrayBudget {
   ArrayBudget(size_t bytes, Path folder);
   ArrayBudget(const ArrayBudget&) = delete;
   ~ArrayBudget();
+
+  // The bytes of the largest array that would now stay in memory.
+  static size_t Room();
 };
 
 // Private pages as long as the budget lasts, and then a mapped file.

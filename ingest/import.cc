@@ -57,6 +57,7 @@ absl::StatusOr<ImportReport> Import(const ImportOptions& options) {
   constexpr size_t kBaseBytes = size_t{96} << 20;
   constexpr size_t kBytesPerThread = size_t{32} << 20;
   KHOP_RETURN_IF_ERROR(GraphWriter::CheckDestination(options.store.out, options.store.if_exists));
+  GraphWriter::RemoveAbandonedDrafts(options.store.out);
   KHOP_ASSIGN_OR_RETURN(const GraphSource source, FindSource(options.input, options.choices));
   const size_t memory =
       std::max(kMinImportMemory, options.memory != 0 ? options.memory : AvailableMemory() / 2);

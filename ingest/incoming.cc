@@ -14,6 +14,7 @@ namespace khop {
 namespace {
 
 constexpr int kBucketBits = 10;
+constexpr size_t kBuckets = 1 << kBucketBits;
 
 // The destination above the source. An edge with attributes has its row below both.
 using Bare = uint64_t;
@@ -46,37 +47,66 @@ void ForEachEdge(const InputEdges& edges, size_t stripe, size_t stripes, const a
 }
 
 // Bucket b gets the destinations that `shift` turns into b.
-template <typename Entry>
-std::vector<std::span<Entry>> Deal(const InputEdges& edges, int shift, Array<Entry>& entries) {
-  const size_t stripes = tbb::this_task_arena::max_concurrency();
-  std::vector<std::array<uint64_t, 1 << kBucketBits>> cursors(stripes);
-  tbb::parallel_for(size_t{0}, stripes, [&](size_t stripe) {
-    ForEachEdge(edges, stripe, stripes,
-                [&](InputRow, InputRow to, size_t) { ++cursors[stripe][to >> shift]; });
-  });
-  std::vector<uint64_t> bounds = {0};
-  for (size_t bucket = 0; bucket < 1 << kBucketBits; ++bucket) {
-    uint64_t end = bounds.back();
-    for (auto& cursor : cursors) end += std::exchange(cursor[bucket], end);
-    bounds.push_back(end);
-  }
-  entries.resize(bounds.back());
-  tbb::parallel_for(size_t{0}, stripes, [&](size_t stripe) {
-    ForEachEdge(edges, stripe, stripes, [&](InputRow from, uint64_t to, size_t row) {
-      Entry& entry = entries[cursors[stripe][to >> shift]++];
-      if constexpr (std::is_same_v<Entry, Bare>) {
-        entry = to << 32 | from;
-      } else {
-        entry = {.lo = row, .hi = to << 32 | from};
-      }
+class Dealer {
+ public:
+  Dealer(const InputEdges& edges, int shift)
+      : edges_(edges), shift_(shift), counts_(tbb::this_task_arena::max_concurrency()) {
+    tbb::parallel_for(size_t{0}, counts_.size(), [&](size_t stripe) {
+      ForEachEdge(edges, stripe, counts_.size(),
+                  [&](InputRow, InputRow to, size_t) { ++counts_[stripe][to >> shift]; });
     });
-  });
-  std::vector<std::span<Entry>> buckets;
-  for (size_t bucket = 0; bucket + 1 < bounds.size(); ++bucket) {
-    buckets.emplace_back(entries.data() + bounds[bucket], entries.data() + bounds[bucket + 1]);
   }
-  return buckets;
-}
+
+  uint64_t SizeOf(size_t bucket) const {
+    uint64_t size = 0;
+    for (const Counts& counts : counts_) size += counts[bucket];
+    return size;
+  }
+
+  // Fills the buckets [begin, end), which lie in `entries`.
+  template <typename Entry>
+  std::vector<std::span<Entry>> Deal(size_t begin, size_t end, Array<Entry>& entries) const {
+    std::vector<Counts> cursors(counts_.size());
+    uint64_t size = 0;
+    for (size_t bucket = begin; bucket < end; ++bucket) {
+      for (size_t stripe = 0; stripe < counts_.size(); ++stripe)
+        cursors[stripe][bucket] = std::exchange(size, size + counts_[stripe][bucket]);
+    }
+    entries.clear();
+    entries.resize(size);
+    std::vector<std::span<Entry>> buckets;
+    for (size_t bucket = begin; bucket < end; ++bucket)
+      buckets.emplace_back(entries.data() + cursors[0][bucket], SizeOf(bucket));
+    tbb::parallel_for(size_t{0}, counts_.size(), [&](size_t stripe) {
+      // The other buckets' edges all land on one spare entry, since a branch would be mispredicted.
+      Entry spare;
+      std::array<Entry*, kBuckets> next;
+      next.fill(&spare);
+      for (size_t bucket = begin; bucket < end; ++bucket)
+        next[bucket] = entries.data() + cursors[stripe][bucket];
+      ForEachEdge(
+          edges_, stripe, counts_.size(),
+          [&, begin, count = end - begin, shift = shift_](InputRow from, uint64_t to, size_t row) {
+            Entry*& entry = next[to >> shift];
+            if constexpr (std::is_same_v<Entry, Bare>) {
+              *entry = to << 32 | from;
+            } else {
+              *entry = {.lo = row, .hi = to << 32 | from};
+            }
+            entry += static_cast<size_t>((to >> shift) - begin < count);
+          });
+    });
+    return buckets;
+  }
+
+ private:
+  using Counts = std::array<uint64_t, kBuckets>;
+
+  const InputEdges& edges_;
+  int shift_;
+  // By stripe.
+  std::vector<Counts> counts_;
+};
 
 void SortParallelEdges(std::span<Attributed> entries, const Attributes& attributes) {
   for (auto begin = entries.begin(); begin != entries.end();) {
@@ -128,14 +158,28 @@ IncomingEdges::IncomingEdges(InputEdges edges, size_t destinations,
 
 template <typename Entry>
 void IncomingEdges::Build(const ProgressObserver& observer) {
-  Phase phase(observer, {"sorting " + name(), "edges",
-                         std::ssize(input_.sources) * (input_.undirected ? 2 : 1)});
-  Array<Entry> entries;
-  std::vector<std::span<Entry>> buckets =
-      Deal(input_, std::max<int>(0, std::bit_width(offsets_.size()) - kBucketBits), entries);
-  input_.sources = {};
-  input_.destinations = {};
+  // Reading the edges a few times more is quicker than writing the buckets to a disk.
+  constexpr uint64_t kMaxWaves = 8;
+  const uint64_t total = input_.sources.size() * (input_.undirected ? 2 : 1);
+  const uint64_t wave = std::max(ArrayBudget::Room() / sizeof(Entry) / 10 * 9, total / kMaxWaves);
+  Phase phase(observer, {"sorting " + name(), "edges", static_cast<int64_t>(total)});
+  const Dealer dealer(input_, std::max<int>(0, std::bit_width(offsets_.size()) - kBucketBits));
+  for (size_t begin = 0, end = 1; begin < kBuckets; begin = end++) {
+    for (uint64_t size = dealer.SizeOf(begin); end < kBuckets && size + dealer.SizeOf(end) <= wave;)
+      size += dealer.SizeOf(end++);
+    Array<Entry> entries;
+    std::vector<std::span<Entry>> buckets = dealer.Deal(begin, end, entries);
+    if (end == kBuckets) {
+      input_.sources = {};
+      input_.destinations = {};
+    }
+    Append(buckets, phase);
+  }
+  std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
+}
 
+template <typename Entry>
+void IncomingEdges::Append(std::vector<std::span<Entry>>& buckets, Phase& phase) {
   std::vector<EdgeCensus> censuses(buckets.size());
   tbb::parallel_for(size_t{0}, buckets.size(), [&](size_t bucket) {
     censuses[bucket] = Tidy(input_, buckets[bucket]);
@@ -147,13 +191,12 @@ void IncomingEdges::Build(const ProgressObserver& observer) {
     census_.repeats += census.repeats;
     census_.self_loops += census.self_loops;
   }
-  std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
-
-  sources_.resize(offsets_.back());
-  if constexpr (std::is_same_v<Entry, Attributed>) attribute_rows_.resize(offsets_.back());
+  std::vector<uint64_t> starts = {sources_.size()};
+  for (const std::span<Entry> bucket : buckets) starts.push_back(starts.back() + bucket.size());
+  sources_.resize(starts.back());
+  if constexpr (std::is_same_v<Entry, Attributed>) attribute_rows_.resize(starts.back());
   tbb::parallel_for(size_t{0}, buckets.size(), [&](size_t bucket) {
-    if (buckets[bucket].empty()) return;
-    uint64_t edge = offsets_[DestinationOf(buckets[bucket].front())];
+    uint64_t edge = starts[bucket];
     for (const Entry entry : buckets[bucket]) {
       if constexpr (std::is_same_v<Entry, Attributed>) attribute_rows_[edge] = entry.lo;
       sources_[edge++] = SourceOf(entry);

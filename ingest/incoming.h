@@ -43,6 +43,9 @@ class IncomingEdges {
  private:
   template <typename Entry>
   void Build(const ProgressObserver& observer);
+  // Sorts the buckets, adds their edges, and counts them in `offsets_`.
+  template <typename Entry>
+  void Append(std::vector<std::span<Entry>>& buckets, Phase& phase);
 
   // Without its ends.
   InputEdges input_;

@@ -124,10 +124,19 @@ template <typename Word>
 void AddBareEdges(Blueprint& blueprint, int table, const Column& source, const IncomingEdges& edges,
                   const TypePlacement& from, const TypePlacement& to) {
   blueprint.AddColumn<Word>(table, source, [&](int chunk, Word* out) {
-    for (const InputRow row : to.RowsIn(chunk)) {
-      Word* const list = out;
-      for (const InputRow neighbour : edges.Of(row)) *out++ = from.numbers[neighbour];
-      if (out - list > 1) hwy::VQSort(list, out - list, hwy::SortAscending());
+    // Three passes, so that the cache misses of each overlap.
+    constexpr size_t kAhead = 8;
+    const std::span<const InputRow> rows = to.RowsIn(chunk);
+    Word* end = out;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      Prefetch(edges.Of(rows[std::min(i + kAhead, rows.size() - 1)]).data(), 2 * kCacheLineBytes);
+      end = std::ranges::copy(edges.Of(rows[i]), end).out;
+    }
+    for (Word& vertex : std::span(out, end)) vertex = from.numbers[vertex];
+    for (const InputRow row : rows) {
+      const size_t size = edges.Of(row).size();
+      if (size > 1) hwy::VQSort(out, size, hwy::SortAscending());
+      out += size;
     }
   });
 }

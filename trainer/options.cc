@@ -61,7 +61,7 @@ absl::Status CheckTrainable(const Schema& schema) {
   if (!schema.VerticesOf(0).FindColumn(kFeaturesColumn)) return lacks("features");
   if (schema.VerticesOf(0).FindColumn(kTargetsColumn)) {
     return Refused("the GCN learns one class for each vertex, and this graph has real targets or ",
-                   "several labels for each");
+                   "several labels for each; import one class with --label-kind class");
   }
   if (!schema.VerticesOf(0).FindColumn(kLabelColumn)) return lacks("labels");
   if (schema.SplitSize(kTrainSplit, schema.all_chunks()) == 0) return lacks("training vertices");

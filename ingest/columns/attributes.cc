@@ -1,6 +1,9 @@
 #include "ingest/columns/attributes.h"
 
 #include <cmath>
+#include <ranges>
+
+#include "absl/time/time.h"
 
 namespace khop {
 namespace {
@@ -23,11 +26,11 @@ absl::StatusOr<std::vector<float>> ReadWeights(const Block& block, const Role& r
 }
 
 absl::StatusOr<std::vector<int64_t>> ReadTimes(const Block& block, const AttributeRoles& roles,
-                                               int64_t unit) {
+                                               const TimeStyle& style) {
   if (roles.time.columns.empty()) return std::vector<int64_t>();
   KHOP_ASSIGN_OR_RETURN(Cells cells, block.Read(roles.time.columns[0]));
   KHOP_RETURN_IF_ERROR(cells.RequireOneValueEach());
-  KHOP_RETURN_IF_ERROR(cells.ToTimes(unit, RemedyFor(roles.time)));
+  KHOP_RETURN_IF_ERROR(cells.ToTimes(style, RemedyFor(roles.time)));
   for (size_t i = 0; i < cells.nulls.size(); ++i) {
     if (!cells.nulls[i]) continue;
     if (roles.needs_time) return cells.At(i, Invalid("the time is empty; ", RemedyFor(roles.time)));
@@ -55,7 +58,7 @@ absl::StatusOr<Commit> AttributeColumns::Convert(const Block& block, const Attri
   KHOP_ASSIGN_OR_RETURN(auto categories,
                         CategoryColumns::Convert(block, roles.categorical.columns, rules));
   KHOP_ASSIGN_OR_RETURN(auto weights, ReadWeights(block, roles.weight));
-  KHOP_ASSIGN_OR_RETURN(auto times, ReadTimes(block, roles, source_.time_unit));
+  KHOP_ASSIGN_OR_RETURN(auto times, ReadTimes(block, roles, source_));
   return [this, &block, &roles, numbers = std::move(numbers), categories = std::move(categories),
           weights = std::move(weights), times = std::move(times)]() mutable {
     rows_ += block.rows();
@@ -73,6 +76,29 @@ void AttributeColumns::MoveTo(Attributes& attributes, const RowChoice& choice) &
   attributes.features = SideBySide(std::move(attributes.features), std::move(features));
   if (!weights_.empty()) attributes.weights = choice.Gather<float>(std::move(weights_), 0);
   if (!times_.empty()) attributes.times = choice.Gather(std::move(times_), kNoTime);
+}
+
+absl::Status ReviewTimes(const TableSource& source, std::span<const int64_t> times, Words& notes) {
+  auto known = times | std::views::filter([](int64_t time) { return time != kNoTime; });
+  if (known.empty()) return absl::OkStatus();
+  const auto is_packed_date = [](int64_t time) {
+    const int64_t digits = time / kNanosecondsPerSecond;
+    const absl::CivilDay day(digits / 10000, digits / 100 % 100, digits % 100);
+    return day.year() >= 1900 && day.year() < 2100 &&
+           (day.year() * 10000 + day.month() * 100 + day.day()) * kNanosecondsPerSecond == time;
+  };
+  if (!source.time_unit && source.time_format.empty() &&
+      std::ranges::all_of(known, is_packed_date)) {
+    return Invalid(source.name, ": times such as ", known.front() / kNanosecondsPerSecond,
+                   " could be dates or Unix seconds; pass --time-format %Y%m%d or --time-unit s");
+  }
+  const auto show = [](int64_t time) {
+    return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixNanos(time), absl::UTCTimeZone());
+  };
+  const auto [first, last] = std::ranges::minmax(known);
+  notes.push_back(
+      absl::StrCat(source.name, ": times run from ", show(first), " to ", show(last), " UTC"));
+  return absl::OkStatus();
 }
 
 }  // namespace khop

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/numbers.h"
+#include "ingest/columns/id_cells.h"
 
 namespace khop {
 
@@ -25,13 +26,17 @@ absl::StatusOr<CategoryColumns::Piece> CategoryColumns::Convert(const Block& blo
 }
 
 absl::Status CategoryColumns::Add(const Cells& cells, size_t i, uint32_t column, bool as_indices) {
-  constexpr size_t kMaxIndicators = 1 << 16;
   Names& names = names_[column];
   const size_t before = names.size();
   if (size_t index = 0; as_indices && absl::SimpleAtoi(cells.texts[i], &index)) {
     while (names.size() <= std::min(index, kMaxIndicators)) names.Add(absl::StrCat(names.size()));
   }
-  marks_.push_back({column, names.Add(cells.texts[i])});
+  // "1.0" is how 1 is saved in a column that has gaps.
+  int64_t integer = 0;
+  const bool is_integer =
+      cells.kind == Cells::Kind::kText && ParseIntegerId(cells.texts[i], integer);
+  marks_.push_back(
+      {column, is_integer ? names.Add(absl::StrCat(integer)) : names.Add(cells.texts[i])});
   indicators_ += names.size() - before;
   if (indicators_ <= kMaxIndicators) return absl::OkStatus();
   return cells.At(i, Invalid(Quoted(cells.texts[i]), " would pass the limit of ", kMaxIndicators,

@@ -45,8 +45,9 @@ absl::Status ParseTexts(IdCells& ids, std::optional<IdType> type) {
       MarkEmpty(cells, i);
     } else if (text.size() > kMaxIdBytes) {
       return cells.At(i, Invalid("the id is longer than the limit of ", kMaxIdBytes, " bytes"));
-    } else if (all_integers && ParseIntegerId(text, ids.keys[i])) {
-      if (!ids.first_fraction) ids.first_fraction = i;
+    } else if (all_integers && (cells.kind == Cells::Kind::kText || type) &&
+               ParseIntegerId(text, ids.keys[i])) {
+      ids.has_floats = true;
     } else if (type != IdType::kInteger) {
       all_integers = false;
     } else if (!absl::SimpleAtoi(text, &ids.keys[i])) {
@@ -60,11 +61,29 @@ absl::Status ParseTexts(IdCells& ids, std::optional<IdType> type) {
 }  // namespace
 
 bool ParseIntegerId(std::string_view text, int64_t& id) {
-  const std::string_view whole = text.substr(0, text.find('.'));
-  const std::string_view fraction = text.substr(whole.size());
-  if (!ParseExactInteger(whole, id)) return false;
-  return fraction.empty() || (fraction.size() > 1 && fraction.find_last_not_of('0') == 0 &&
-                              WholeNumber(static_cast<double>(id), MantissaBits(sizeof(double))));
+  if (ParseExactInteger(text, id)) return true;
+  const size_t point = text.find('.');
+  const size_t power = text.find("e+");
+  if (power == std::string_view::npos) {
+    return point < text.size() - 1 && text.find_last_not_of('0') == point &&
+           ParseExactInteger(text.substr(0, point), id) &&
+           WholeNumber(static_cast<double>(id), MantissaBits(sizeof(double)));
+  }
+  // R writes 1e+05 and NumPy 1.230000e+02. With fewer digits than the power, some were cut off.
+  double real = 0;
+  size_t digits = 0;
+  if (!absl::SimpleAtod(text, &real) || !absl::SimpleAtoi(text.substr(power + 1), &digits))
+    return false;
+  const std::optional<int64_t> whole = WholeNumber(real, MantissaBits(sizeof(double)));
+  id = whole.value_or(0);
+  return whole && (point > power || power - point > digits);
+}
+
+bool IdCells::ReadInteger(size_t i, int64_t& id) const {
+  id = keys[i];
+  if (!as_text) return true;
+  return cells.kind == Cells::Kind::kString ? ParseExactInteger(cells.texts[i], id)
+                                            : ParseIntegerId(cells.texts[i], id);
 }
 
 absl::StatusOr<IdCells> IdCells::Read(const Block& block, size_t column, std::optional<IdType> type,

@@ -11,8 +11,8 @@ struct IdCells {
   // The integers, or the first keys of the texts.
   std::vector<int64_t> keys;
   bool as_text = false;
-  // The first integer that is written as "7.0".
-  std::optional<size_t> first_fraction;
+  // Whether an integer is written as a float, such as "7.0".
+  bool has_floats = false;
 
   static absl::StatusOr<IdCells> Read(const Block& block, size_t column, std::optional<IdType> type,
                                       bool allow_empty);
@@ -24,10 +24,12 @@ struct IdCells {
     return as_text ? Quoted(cells.texts[i]) : absl::StrCat(keys[i]);
   }
 
+  // Whether this one is an integer, even if others are not.
+  bool ReadInteger(size_t i, int64_t& id) const;
   void ToTexts();
 };
 
-// Takes the one spelling that prints back the same, and that with a fraction of zeros.
+// Takes the one spelling that prints back the same, and floats that are surely whole.
 bool ParseIntegerId(std::string_view text, int64_t& id);
 
 }  // namespace khop

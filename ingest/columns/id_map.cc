@@ -96,15 +96,14 @@ void IdMap::SwitchToText() {
     FindText(text, key);
     AddText(text, key);
   }
-  if (first_fraction_.empty()) return;
-  status_.Update(Invalid(
-      first_fraction_,
-      " could be an integer or text, as other ids are; pass --id-type text or correct those"));
 }
 
 void IdMap::Examine(const IdCells& ids, size_t i) {
   const std::string_view text = ids.cells.texts[i];
-  if (int64_t integer = 0; ParseIntegerId(text, integer)) return;
+  if (int64_t integer = 0; ids.ReadInteger(i, integer)) return;
+  if (first_null_.empty() && MeansMissing(text) && text != "NAN")
+    first_null_ = absl::StrCat(Cite(ids, i), " is taken for an id; if it means none, pass --null ",
+                               Quoted(text), " --empty-ids drop");
   if (first_text_.empty()) first_text_ = Cite(ids, i);
   ++(std::ranges::all_of(text, absl::ascii_isdigit) ? codes_ : words_);
   double real = 0;
@@ -114,19 +113,25 @@ void IdMap::Examine(const IdCells& ids, size_t i) {
         Cite(ids, i),
         " looks like an id that was rounded; save the ids in full, or pass --id-type text"));
   }
+  if (first_float_.empty()) return;
+  status_.Update(Invalid(
+      first_float_,
+      " could be an integer or text, as other ids are; pass --id-type text or correct those"));
 }
 
 InputRow IdMap::Add(IdCells& ids, size_t i) {
-  if (ids.as_text && !is_text()) SwitchToText();
-  if (is_text() && !ids.as_text) ids.ToTexts();
   Prefetch(ids, i);
-  int64_t key = ids.keys[i];
-  if (!ids.as_text) {
-    if (ids.first_fraction && first_fraction_.empty())
-      first_fraction_ = Cite(ids, *ids.first_fraction);
+  int64_t key = 0;
+  if (!is_text() && type_ != IdType::kText && ids.ReadInteger(i, key)) {
+    if ((ids.has_floats || ids.as_text) && first_float_.empty() &&
+        ids.cells.texts[i] != absl::StrCat(key))
+      first_float_ = Cite(ids, i);
     const InputRow row = FindKey(key);
     return row != kNoRow ? row : AddKey(key);
   }
+  if (!is_text()) SwitchToText();
+  if (!ids.as_text) ids.ToTexts();
+  key = ids.keys[i];
   if (const InputRow row = FindText(ids.cells.texts[i], key); row != kNoRow) return row;
   if (!type_) Examine(ids, i);
   AddText(ids.cells.texts[i], key);
@@ -139,8 +144,7 @@ std::vector<InputRow> IdMap::Find(IdCells& ids) const {
   for (size_t i = 0; i < rows.size(); ++i) {
     Prefetch(ids, i);
     int64_t key = ids.keys[i];
-    if (ids.IsEmpty(i) || (ids.as_text && !is_text() && !ParseIntegerId(ids.cells.texts[i], key)))
-      continue;
+    if (ids.IsEmpty(i) || (!is_text() && !ids.ReadInteger(i, key))) continue;
     rows[i] = FindKey(key);
     if (is_text() && rows[i] != kNoRow) texts_.Prefetch(rows[i]);
   }
@@ -158,14 +162,17 @@ bool IdMap::Has(std::string_view id) const {
   return is_text() && FindText(id, key) != kNoRow;
 }
 
-absl::StatusOr<std::string> IdMap::CheckTexts() const {
+absl::Status IdMap::ReviewTexts(Words& notes) const {
   constexpr size_t kRare = 20;
-  if (first_text_.empty()) return "";
+  if (first_text_.empty()) return absl::OkStatus();
   if (codes_ == 0 && (words_ * kRare < size_ || (words_ == 1 && size_ > 2))) {
     return Invalid(first_text_,
-                   " is not an integer, as most ids are; correct it, or pass --id-type text");
+                   " is not an integer, as most ids are; correct it, name it with --null ",
+                   "if it means none, or pass --id-type text");
   }
-  return absl::StrCat(first_text_, " is not a plain integer, so the ids are text");
+  notes.push_back(absl::StrCat(first_text_, " is not a plain integer, so the ids are text"));
+  if (!first_null_.empty()) notes.push_back(first_null_);
+  return absl::OkStatus();
 }
 
 void IdMap::MoveTo(InputVertices& vertices) && {

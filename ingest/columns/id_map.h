@@ -21,8 +21,11 @@ class IdMap {
   int64_t IntegerAt(InputRow row) const {
     return slots_.empty() ? first_ + uint64_t{row} : Number(keys_[row]);
   }
-  bool IsBefore(InputRow a, InputRow b) const {
-    return is_text() ? texts_[a] < texts_[b] : IntegerAt(a) < IntegerAt(b);
+  // By value. Texts go by their bytes or, so that "n2" precedes "n10", first by their length.
+  bool IsBefore(InputRow a, InputRow b, bool by_length) const {
+    if (!is_text()) return IntegerAt(a) < IntegerAt(b);
+    return by_length && texts_[a].size() != texts_[b].size() ? texts_[a].size() < texts_[b].size()
+                                                             : texts_[a] < texts_[b];
   }
   std::string Show(InputRow row) const {
     return is_text() ? Quoted(texts_[row]) : absl::StrCat(IntegerAt(row));
@@ -38,8 +41,8 @@ class IdMap {
   std::vector<InputRow> Find(IdCells& ids) const;
   bool Has(std::string_view id) const;
 
-  // Fails if so few ids are text that they look like slips. Returns a note if the ids are text.
-  absl::StatusOr<std::string> CheckTexts() const;
+  // Fails if so few ids are text that they look like slips.
+  absl::Status ReviewTexts(Words& notes) const;
   void MoveTo(InputVertices& vertices) &&;
 
  private:
@@ -75,7 +78,9 @@ class IdMap {
   size_t codes_ = 0;
   // Where the first id that is no integer stood, and the first such as "7.0".
   std::string first_text_;
-  std::string first_fraction_;
+  std::string first_float_;
+  // A note on the first such as "NULL".
+  std::string first_null_;
 };
 
 }  // namespace khop

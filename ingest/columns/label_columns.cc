@@ -11,6 +11,7 @@ namespace {
 struct Parsed {
   Cells cells;
   std::vector<double> numbers;
+  bool has_bare = false;
 };
 
 // A code such as "007", or an integer that a double would round, is a name.
@@ -22,22 +23,45 @@ bool ParseNumber(std::string_view text, bool decimal_comma, double& number) {
   return ParseReal(text, decimal_comma, number) && std::isfinite(number);
 }
 
+// Fails for a text that is no number and that cannot be meant as a name.
+absl::Status CheckName(std::string_view text, bool decimal_comma, std::optional<LabelKind> kind) {
+  double number = 0;
+  if (MeansMissing(text) || (kind && kind != LabelKind::kReal)) return absl::OkStatus();
+  if (ParseReal(text, decimal_comma, number) ? !std::isfinite(number) : kind.has_value()) {
+    return Invalid(Quoted(text),
+                   " is not a finite number; correct it, name it with --unlabelled, or pass "
+                   "--label-kind class");
+  }
+  if (ParseReal(text, decimal_comma, number) || !ParseReal(text, !decimal_comma, number))
+    return absl::OkStatus();
+  return Invalid(Quoted(text), " could be a number, a list or a name; pass ",
+                 decimal_comma ? "--decimal-point" : "--decimal-comma, --list-separator ','",
+                 " or --label-kind class");
+}
+
 absl::StatusOr<Parsed> Parse(const Block& block, size_t column, const VertexSource& source) {
   Parsed parsed;
   Cells& cells = parsed.cells;
   KHOP_ASSIGN_OR_RETURN(cells, block.Read(column));
-  cells.SplitLists(source.list_separator);
-  if (source.label_kind == LabelKind::kReal && source.unlabelled.empty()) {
-    KHOP_RETURN_IF_ERROR(cells.ToReals("real targets are numbers"));
-  }
+  const std::optional<LabelKind> kind = source.label_kind;
+  const bool are_names = kind && kind != LabelKind::kReal;
+  parsed.has_bare = !cells.is_list() && !source.list_separator &&
+                    std::ranges::any_of(cells.texts, [](std::string_view text) {
+                      return !MeansMissing(text) && !IsBracketed(text);
+                    });
+  if (kind != LabelKind::kClass) cells.SplitLists(source.list_separator);
   cells.ToTexts();
   for (std::string_view& text : cells.texts) {
     if (std::ranges::count(source.unlabelled, text) > 0) text = {};
     double number = NAN;
-    const bool is_number = ParseNumber(text, cells.decimal_comma, number);
-    if (std::abs(number) > std::numeric_limits<float>::max() && !absl::ascii_isupper(text.back())) {
-      return cells.At(parsed.numbers.size(),
-                      Invalid(Quoted(text), " is not a finite 32-bit float"));
+    // As classes, 1.1 and 1.10 differ.
+    const bool is_number = ParseNumber(text, cells.decimal_comma, number) &&
+                           (!are_names || number == std::trunc(number));
+    if (!is_number)
+      KHOP_RETURN_IF_ERROR(
+          cells.At(parsed.numbers.size(), CheckName(text, cells.decimal_comma, kind)));
+    if (is_number && std::abs(number) > std::numeric_limits<float>::max()) {
+      return cells.At(parsed.numbers.size(), Invalid(Quoted(text), " is too large for a float32"));
     }
     parsed.numbers.push_back(is_number ? number : NAN);
     if (is_number) text = {};
@@ -64,7 +88,8 @@ absl::StatusOr<Commit> LabelColumns::Convert(const Block& block, const ColumnLis
   }
   return [this, piece = std::move(piece)] {
     for (size_t row = 0; !piece.empty() && row < piece[0].cells.rows(); ++row) {
-      for (const auto& [cells, numbers] : piece) {
+      for (const auto& [cells, numbers, bare] : piece) {
+        has_bare_texts |= bare;
         has_lists |= cells.is_list();
         for (size_t i = cells.BeginOf(row); i < cells.EndOf(row); ++i) {
           labels.push_back(

@@ -30,6 +30,8 @@ struct LabelColumns {
   Words column_names;
   Names names;
   bool has_lists = false;
+  // Whether a cell of text is no list.
+  bool has_bare_texts = false;
   // Row r has the labels from `ends[r - 1]` up to `ends[r]`.
   Array<Label> labels;
   Array<uint64_t> ends;

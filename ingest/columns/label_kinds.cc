@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <format>
+#include <numeric>
+#include <set>
 
 namespace khop {
 namespace {
@@ -15,6 +17,11 @@ class LabelEncoder {
   absl::Status Run() && {
     DropWordsForMissing();
     if (std::ranges::all_of(columns_.labels, &Label::is_missing)) return absl::OkStatus();
+    if (!told_ && columns_.has_lists && columns_.has_bare_texts) {
+      return Fail(
+          "some labels are in brackets and some are not; pass --label-kind class or several");
+    }
+    if (!told_ || told_ == LabelKind::kClass) FoldOneHotRows();
     const size_t width = CommonWidth();
     const bool numeric = columns_.names.size() == 0;
     const bool are_indicators =
@@ -25,7 +32,7 @@ class LabelEncoder {
       return Fail("real targets must be numbers, and as many in every row");
     }
     if (kind == LabelKind::kReal || (kind == LabelKind::kSeveral && are_indicators)) {
-      if (kind == LabelKind::kSeveral) NameIndicators(width);
+      if (kind == LabelKind::kSeveral) vertices_.classes = IndicatorNames(width);
       WriteVectors(width);
       return absl::OkStatus();
     }
@@ -57,7 +64,7 @@ class LabelEncoder {
   std::optional<std::span<const Label>> LabelsOf(size_t vertex) const {
     if (!choice_.Has(vertex)) return std::nullopt;
     const std::span<const Label> row = columns_.Of(choice_[vertex]);
-    if (row.size() == 1 && row[0].is_missing()) return std::nullopt;
+    if (!row.empty() && std::ranges::all_of(row, &Label::is_missing)) return std::nullopt;
     return row;
   }
 
@@ -68,6 +75,24 @@ class LabelEncoder {
       return;
     for (Label& label : columns_.labels) label.name = Label::kNoName;
     columns_.names = {};
+  }
+
+  // If every row is zeros and a single 1, that 1 names its class.
+  void FoldOneHotRows() {
+    const size_t width = CommonWidth();
+    if (width < 2 || columns_.labels.size() != width * columns_.ends.size()) return;
+    Array<Label> folded;
+    for (size_t row = 0; row < columns_.ends.size(); ++row) {
+      const std::span<const Label> labels = columns_.Of(row);
+      const auto one = std::ranges::find_if(labels, [](Label label) { return label.number == 1; });
+      const size_t zeros =
+          std::ranges::count_if(labels, [](Label label) { return label.number == 0; });
+      if (one == labels.end() || zeros + 1 != width) return;
+      folded.push_back({.name = static_cast<int32_t>(one - labels.begin())});
+    }
+    for (const std::string& name : IndicatorNames(width)) columns_.names.Add(name);
+    columns_.labels = std::move(folded);
+    std::iota(columns_.ends.begin(), columns_.ends.end(), 1);
   }
 
   // Of the labelled rows, or 0 if they differ. An empty list among single labels is none.
@@ -121,10 +146,15 @@ class LabelEncoder {
     const Names& names = columns_.names;
     if (names.Has("-1") && names.Has("0"))
       return Fail("-1 could be a class or mean none; pass --unlabelled=-1", kElse);
+    if (numbered_classes_ > 1 && names.size() == numbered_classes_ + 1) {
+      return Fail(Quoted(names.all()[0]),
+                  " is the only name among numbers; correct it, name it with --unlabelled", kElse);
+    }
     for (const std::string& name : names.all()) {
       if (MeansMissing(name))
         return Fail(Quoted(name), " could be a class or mean none; name it with --unlabelled",
                     kElse);
+      if (columns_.has_lists) continue;
       const size_t mark = name.find_first_of("|;,");
       if (mark == std::string::npos || !names.Has(name.substr(0, mark))) continue;
       return Fail(Quoted(name), " could be one class or several; pass --list-separator '",
@@ -137,11 +167,12 @@ class LabelEncoder {
                 " different integers could be classes or amounts; pass --label-kind real", kElse);
   }
 
-  void NameIndicators(size_t width) {
-    vertices_.classes = columns_.column_names;
-    if (vertices_.classes.size() == width) return;
-    vertices_.classes.clear();
-    for (size_t i = 0; i < width; ++i) vertices_.classes.push_back(absl::StrCat(i));
+  Words IndicatorNames(size_t width) const {
+    Words names = columns_.column_names;
+    if (std::set(names.begin(), names.end()).size() == width) return names;
+    names.clear();
+    for (size_t i = 0; i < width; ++i) names.push_back(absl::StrCat(i));
+    return names;
   }
 
   void WriteClasses(const std::vector<int32_t>& ranks) {
@@ -153,7 +184,6 @@ class LabelEncoder {
   }
 
   absl::Status WriteSets(const std::vector<int32_t>& ranks) {
-    constexpr size_t kMaxIndicators = 1 << 16;
     if (ranks.size() > kMaxIndicators)
       return Fail("with several labels each, the limit is ", kMaxIndicators, " classes");
     vertices_.targets.width = std::ssize(ranks);

@@ -8,6 +8,9 @@
 
 namespace khop {
 
+// Of those that each get a value in every row.
+inline constexpr size_t kMaxIndicators = 1 << 16;
+
 // Numbers the names of classes or categories as they come.
 class Names {
  public:

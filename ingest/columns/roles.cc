@@ -8,12 +8,14 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 
 namespace khop {
 namespace {
 
 bool IsMargin(std::string_view name) {
-  return name.empty() || name.starts_with("Unnamed: ") || name.starts_with("__index_level_");
+  return name.empty() || name == "index" || name.starts_with("Unnamed: ") ||
+         name.starts_with("__index_level_");
 }
 
 ColumnList Where(const Words& header, const auto& test) {
@@ -51,13 +53,17 @@ absl::StatusOr<size_t> Roles::FindOne(std::string_view word) const {
   ColumnList found = Where(header, [&](size_t i) { return header[i] == word; });
   if (found.empty())
     found = Where(header, [&](size_t i) { return absl::EqualsIgnoreCase(header[i], word); });
-  if (found.size() == 1) return found[0];
-  if (found.size() > 1 && !word.empty()) {
-    return Invalid(info_.name, " has several columns named ", Quoted(word), "; give a position");
-  }
   size_t position = word == "last" ? header.size() : 0;
-  if (position == 0 && !absl::SimpleAtoi(word, &position)) position = 0;
-  if (position >= 1 && position <= header.size()) return position - 1;
+  if (position == 0 && !absl::SimpleAtoi(absl::StripPrefix(word, "#"), &position)) position = 0;
+  const bool is_position = position >= 1 && position <= header.size();
+  if (found.size() == 1 && (!is_position || word == "last" || found[0] == position - 1))
+    return found[0];
+  if (!found.empty() && !word.empty()) {
+    return Invalid("in ", info_.name, ", ", Quoted(word),
+                   " could be more than one column; give its position, as in '#", found[0] + 1,
+                   "'");
+  }
+  if (is_position) return position - 1;
   return absl::NotFoundError(
       absl::StrCat(info_.name, " has no column ", Quoted(word), "; it has ", ListAll()));
 }
@@ -99,7 +105,7 @@ absl::Status Roles::Assign(std::span<Role* const> roles) {
   for (Role* const role : roles) KHOP_RETURN_IF_ERROR(Within(TakeGiven(*role), role->flag));
   for (Role* const role : roles) {
     KHOP_RETURN_IF_ERROR(Guess(*role, role->usual));
-    for (const size_t column : FreeNamed(role->usual)) states_[column] = State::kLeftOut;
+    LeaveOut(role->usual);
   }
   return absl::OkStatus();
 }
@@ -125,6 +131,10 @@ void Roles::Give(Role& role, ColumnList columns) {
   const bool is_whole = !info_.has_header && states_.size() == 1;
   taken_.push_back(absl::StrCat(role.name, is_whole ? "" : " " + List(columns)));
   role.columns = std::move(columns);
+}
+
+void Roles::LeaveOut(const Words& names) {
+  for (const size_t column : FreeNamed(names)) states_[column] = State::kLeftOut;
 }
 
 ColumnList Roles::Free() const {

@@ -39,6 +39,7 @@ class Roles {
   // For an open role.
   absl::Status Guess(Role& role, const Words& names);
   void Give(Role& role, ColumnList columns);
+  void LeaveOut(const Words& names);
 
   // The columns that nothing has claimed, but for a data frame's index or a spreadsheet's margin.
   ColumnList Free() const;

@@ -1,5 +1,8 @@
 #include "ingest/order/coarsening.h"
 
+#include <tbb/enumerable_thread_specific.h>
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -147,6 +150,38 @@ class LabelPropagation {
   uint64_t limit_;
 };
 
+// A cluster as one vertex, with only its heaviest edges.
+struct Merged {
+  Load load;
+  std::vector<uint32_t> neighbours;
+  std::vector<uint32_t> weights;
+
+  void Fill(const WeightedGraph& graph, const Clustering& clustering, uint32_t cluster,
+            std::span<const uint32_t> members, size_t kept, Votes& votes) {
+    constexpr size_t kAhead = 4;
+    const auto ahead = [&](size_t i) { return members[std::min(i, members.size() - 1)]; };
+    load = {};
+    for (size_t i = 0; i < members.size(); ++i) {
+      __builtin_prefetch(&graph.offsets[ahead(i + 2 * kAhead)]);
+      __builtin_prefetch(&graph.loads[ahead(i + kAhead)]);
+      Prefetch(graph.neighbours.data() + graph.offsets[ahead(i + kAhead)], 2 * kCacheLineBytes);
+      load += graph.loads[members[i]];
+      votes.Count(graph, members[i], clustering.cluster_of.data());
+    }
+    const std::span<uint32_t> voted = votes.voted();
+    const std::span<uint32_t> heaviest = voted.first(std::min(kept, voted.size()));
+    std::ranges::nth_element(voted, heaviest.end(), std::greater(), [&](uint32_t other) {
+      return std::pair(votes.Standing(other, Mix(cluster)), other);
+    });
+    std::ranges::sort(heaviest);
+    neighbours.assign(heaviest.begin(), heaviest.end());
+    std::erase(neighbours, cluster);
+    weights.clear();
+    for (const uint32_t other : neighbours) weights.push_back(votes.For(other));
+    votes.Clear();
+  }
+};
+
 }  // namespace
 
 Clustering FindClusters(const WeightedGraph& graph, uint64_t parts,
@@ -159,31 +194,27 @@ OwnedGraph Contract(const WeightedGraph& graph, const Clustering& clustering,
   // What METIS bisects ten levels deep in a few seconds.
   constexpr size_t kEdgeBudget = 1 << 20;
   constexpr size_t kMinKept = 32;
+  constexpr uint32_t kClustersAtOnce = 1 << 13;
   const size_t kept = std::max(kMinKept, kEdgeBudget / clustering.count);
   const Groups members(clustering.cluster_of, clustering.count);
-  Votes votes(clustering.count);
+  tbb::enumerable_thread_specific<Votes> votes(clustering.count);
   Phase phase(observer, {"merging clusters", "vertices", graph.size()});
   OwnedGraph coarse;
-  coarse.loads.assign(clustering.count, {});
-  for (uint32_t cluster = 0; cluster < clustering.count; ++cluster) {
-    for (const uint32_t vertex : members.Of(cluster)) {
-      coarse.loads[cluster] += graph.loads[vertex];
-      votes.Count(graph, vertex, clustering.cluster_of.data());
-    }
-    const std::span<uint32_t> voted = votes.voted();
-    const std::span<uint32_t> heaviest = voted.first(std::min(kept, voted.size()));
-    std::ranges::nth_element(voted, heaviest.end(), std::greater(), [&](uint32_t other) {
-      return std::pair(votes.Standing(other, Mix(cluster)), other);
+  std::vector<Merged> merged(std::min(kClustersAtOnce, clustering.count));
+  for (uint32_t first = 0; first < clustering.count; first += kClustersAtOnce) {
+    const uint32_t count = std::min(kClustersAtOnce, clustering.count - first);
+    tbb::parallel_for(0U, count, [&](uint32_t i) {
+      merged[i].Fill(graph, clustering, first + i, members.Of(first + i), kept, votes.local());
     });
-    std::ranges::sort(heaviest);
-    for (const uint32_t other : heaviest) {
-      if (other == cluster) continue;
-      coarse.neighbours.push_back(other);
-      coarse.weights.push_back(votes.For(other));
+    size_t vertices = 0;
+    for (uint32_t i = 0; i < count; ++i) {
+      coarse.loads.push_back(merged[i].load);
+      coarse.neighbours.append(merged[i].neighbours);
+      coarse.weights.append(merged[i].weights);
+      coarse.offsets.push_back(coarse.neighbours.size());
+      vertices += members.Of(first + i).size();
     }
-    coarse.offsets.push_back(coarse.neighbours.size());
-    votes.Clear();
-    phase.Advance(std::ssize(members.Of(cluster)));
+    phase.Advance(vertices);
   }
   return coarse;
 }

@@ -29,7 +29,7 @@ Cuts CutAtFractions(Array<int64_t> keys, const std::array<double, 3>& fractions)
 absl::StatusOr<Cuts> CutAtTimes(const VertexSource& source) {
   Cuts cuts = {0, 0, kBeyond};
   for (size_t i = 0; i < 2; ++i) {
-    const absl::StatusOr<int64_t> time = ParseTime(source.split_at[i], source.time_unit, false);
+    const absl::StatusOr<int64_t> time = ParseTime(source.split_at[i], source, false);
     KHOP_RETURN_IF_ERROR(Within(time.status(), "--split-at"));
     cuts[i] = *time;
   }
@@ -89,6 +89,13 @@ absl::Status DrawSplits(const VertexSource& source, bool is_alone, InputVertices
     const size_t split = std::ranges::upper_bound(cuts, key_of(row)) - cuts.begin();
     if (takes_part(row) && split < cuts.size())
       vertices.splits[row] = static_cast<SplitIndex>(split);
+  }
+  for (SplitIndex split = 0; !source.split_at.empty() && split < SplitIndex{cuts.size()}; ++split) {
+    if (std::ranges::count(vertices.splits, split) > 0 ||
+        (split > 0 && cuts[split] == cuts[split - 1]))
+      continue;
+    return Invalid("--split-at leaves no ", source.name, " in ", kSplitNames[split],
+                   "; check its times, and --time-unit or --time-format");
   }
   const std::string how = source.split_at.empty()
                               ? "--split-fractions " + absl::StrJoin(fractions, ",")

@@ -1,7 +1,9 @@
 #include "ingest/readers/edge_reader.h"
 
 #include <algorithm>
+#include <atomic>
 
+#include "absl/strings/match.h"
 #include "ingest/readers/edge_roles.h"
 #include "ingest/tables/parts.h"
 
@@ -29,6 +31,10 @@ absl::Status ReadSideTable(const Paths& files, Role AttributeRoles::* role,
   const auto begin = [&](const TableInfo& info) -> absl::StatusOr<Convert> {
     Roles roles(info);
     Role& wanted = found.emplace(source, "", "").*role;
+    if (!roles.FreeNamed(found->source.usual).empty() || info.matrix_size) {
+      return Invalid(info.name,
+                     " names the edges' ends, but would be matched by row; give it as --edges");
+    }
     if (!wanted.takes_many && roles.Free().size() != 1)
       return Invalid(info.name, " should have one column");
     roles.Give(wanted, roles.Free());
@@ -66,19 +72,21 @@ class EdgeReader {
     const size_t count = edges_.sources.size();
     if (promised_ && *promised_ != count)
       return Invalid(name(), " promises ", *promised_, " entries and has ", count);
-    for (const auto& [dropped, why] :
-         {std::pair(without_id_, "without an id"), {unknown_, "with an unknown id"}}) {
-      if (dropped > 0)
-        context_.notes.push_back(
-            absl::StrCat(name(), ": dropped ", Counted(dropped, "edge"), " ", why));
-    }
+    dropped_.Report(name(), "edge", context_.notes);
     Attributes attributes;
     std::move(columns_).MoveTo(attributes, RowChoice(count));
+    if ((!attributes.weights.empty() && !source_.weight_files.empty()) ||
+        (!attributes.times.empty() && !source_.time_files.empty())) {
+      return Invalid(
+          name(),
+          " has weights or times, and so has another file; pass --weight none or --time none");
+    }
     for (const auto& [files, role] : {std::pair(&source_.feature_files, &AttributeRoles::features),
                                       {&source_.weight_files, &AttributeRoles::weight},
                                       {&source_.time_files, &AttributeRoles::time}}) {
       KHOP_RETURN_IF_ERROR(ReadSideTable(*files, role, source_, count, context_, attributes));
     }
+    KHOP_RETURN_IF_ERROR(ReviewTimes(source_, attributes.times, context_.notes));
     edges_.attributes = std::make_shared<Attributes>(std::move(attributes));
     KHOP_ASSIGN_OR_RETURN(edges_.undirected, IsUndirected());
     return std::move(edges_);
@@ -101,6 +109,7 @@ class EdgeReader {
     Roles roles(info);
     KHOP_RETURN_IF_ERROR(roles_.emplace(source_, from_.type, to_.type).Find(info, roles));
     KHOP_RETURN_IF_ERROR(ledger_.Enter(info, roles, context_.notes));
+    type_columns_ = roles.FreeNamed({"type"});
     return std::bind_front(&EdgeReader::ConvertBlock, this);
   }
 
@@ -113,6 +122,14 @@ class EdgeReader {
   }
 
   absl::StatusOr<Commit> ConvertBlock(const Block& block) {
+    for (const size_t column : type_columns_) {
+      const auto is_undirected = [](std::string_view text) {
+        return absl::EqualsIgnoreCase(text, "undirected");
+      };
+      const absl::StatusOr<Cells> cells = block.Read(column);
+      if (cells.ok() && std::ranges::any_of(cells->texts, is_undirected))
+        has_undirected_type_ = true;
+    }
     KHOP_ASSIGN_OR_RETURN(End from, ReadEnd(block, roles_->source, from_));
     KHOP_ASSIGN_OR_RETURN(End to, ReadEnd(block, roles_->destination, to_));
     KHOP_ASSIGN_OR_RETURN(Commit add_attributes, columns_.Convert(block, *roles_));
@@ -133,7 +150,7 @@ class EdgeReader {
         if (!lacks_id && source_.unknown_ids == IfUnknown::kError) {
           return from.IsUnknown(i) ? from_.Unknown(from.ids, i) : to_.Unknown(to.ids, i);
         }
-        ++(lacks_id ? without_id_ : unknown_);
+        ++(lacks_id ? dropped_.without_id : dropped_.unknown);
         sources[i] = destinations[i] = kNoRow;
         continue;
       }
@@ -144,15 +161,18 @@ class EdgeReader {
     return to_.map.status();
   }
 
-  // How many edges run from an id that `is_before` the other, if none runs the other way.
-  size_t CountIfAll(const auto& is_before) const {
-    size_t count = 0;
-    for (size_t i = 0; i < edges_.sources.size(); ++i) {
-      if (edges_.sources[i] == edges_.destinations[i]) continue;
-      if (!is_before(edges_.sources[i], edges_.destinations[i])) return 0;
-      ++count;
+  // How many edges run from a lower id to a higher, if none runs the other way.
+  size_t CountIfAllRise(std::span<const InputRow> from, std::span<const InputRow> to) const {
+    for (const bool by_length : {false, true}) {
+      size_t count = 0;
+      size_t i = 0;
+      for (; i < from.size() && (from[i] == to[i] || from_.map.IsBefore(from[i], to[i], by_length));
+           ++i) {
+        count += from[i] == to[i] ? 0 : 1;
+      }
+      if (i == from.size()) return count;
     }
-    return count;
+    return 0;
   }
 
   absl::StatusOr<bool> IsUndirected() const {
@@ -171,13 +191,12 @@ class EdgeReader {
                      "; pass --undirected to store both directions, or --directed");
     };
     if (source_.needs_direction) return ask("OGB lists an undirected edge only once");
+    if (has_undirected_type_) return ask("some edges have the type Undirected");
     if (&from_ != &to_) return false;
-    const IdMap& map = from_.map;
-    if (CountIfAll([&](InputRow a, InputRow b) { return map.IsBefore(a, b); }) > 0) {
+    if (CountIfAllRise(edges_.sources, edges_.destinations) > 0) {
       return ask("every edge runs from a lower id to a higher one");
     }
-    if (CountIfAll([&](InputRow a, InputRow b) { return map.IsBefore(b, a); }) >=
-        kTellingDownwards) {
+    if (CountIfAllRise(edges_.destinations, edges_.sources) >= kTellingDownwards) {
       return ask("every edge runs from a higher id to a lower one");
     }
     return false;
@@ -188,14 +207,16 @@ class EdgeReader {
   VertexIds& to_;
   const ReadContext& context_;
   std::optional<EdgeRoles> roles_;
+  // Where Gephi says whether an edge is directed.
+  ColumnList type_columns_;
   PartLedger ledger_;
   AttributeColumns columns_;
   InputEdges edges_;
   std::optional<bool> stated_undirected_;
   std::optional<size_t> promised_;
   bool is_graph_learn_ = false;
-  size_t without_id_ = 0;
-  size_t unknown_ = 0;
+  std::atomic<bool> has_undirected_type_ = false;
+  Dropped dropped_;
 };
 
 }  // namespace

@@ -52,9 +52,7 @@ class SplitFileReader {
     };
     KHOP_RETURN_IF_ERROR(ScanTable(files, options, context.observer, begin));
     const std::string& name = files.front().native();
-    if (dropped_ > 0)
-      context.notes.push_back(
-          absl::StrCat(name, ": dropped ", Counted(dropped_, "empty or unknown id")));
+    dropped_.Report(name, "row", context.notes);
     if (mask_.empty()) return absl::OkStatus();
     KHOP_ASSIGN_OR_RETURN(const Array<InputRow> rows, match_rows(name, mask_.size()));
     for (InputRow vertex = 0; vertex < rows.size(); ++vertex) {
@@ -77,13 +75,14 @@ class SplitFileReader {
     }
     Roles roles(info);
     KHOP_RETURN_IF_ERROR(roles.Guess(id, id.usual));
-    if (id.is_open() && (!info.types.empty() || roles.Free().size() == 1))
+    if (id.is_open() && (info.types.empty() ? roles.Free().size() == 1 : !roles.Free().empty()))
       roles.Give(id, {roles.Free()[0]});
     if (count == 1) id.columns = {0};
     if (id.is_open())
       return Invalid(info.name, " should have one column, or one named id; it has ",
                      roles.ListAll());
-    notes.push_back(count == 1 ? note : absl::StrCat(note, " from ", info.Describe(id.columns[0])));
+    notes.push_back(
+        count == 1 ? note : absl::StrCat(info.name, ": ", kSplitNames[split_], " ", roles.Note()));
     return id.columns[0];
   }
 
@@ -112,7 +111,7 @@ class SplitFileReader {
           if (const absl::Status entered = Enter(vertices[i]); !entered.ok())
             return ids.cells.At(i, entered);
         } else if (ids.IsEmpty(i) || source_.unknown_ids == IfUnknown::kDrop) {
-          ++dropped_;
+          ++(ids.IsEmpty(i) ? dropped_.without_id : dropped_.unknown);
         } else {
           return ids.cells.At(i, Invalid("the graph has no ", ids_.type, " ", ids.Show(i),
                                          "; pass --unknown-ids drop to leave it out"));
@@ -127,7 +126,7 @@ class SplitFileReader {
   SplitIndex split_;
   Array<SplitIndex>& splits_;
   Array<bool> mask_;
-  size_t dropped_ = 0;
+  Dropped dropped_;
 };
 
 }  // namespace

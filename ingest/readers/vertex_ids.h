@@ -25,4 +25,20 @@ inline std::string Counted(size_t count, std::string_view thing) {
   return absl::StrCat(count, " ", thing, count == 1 ? "" : "s");
 }
 
+// The rows of a table that the user's flags left out.
+struct Dropped {
+  size_t without_id = 0;
+  size_t unknown = 0;
+  size_t repeated = 0;
+
+  void Report(std::string_view file, std::string_view thing, Words& notes) const {
+    for (const auto& [count, why] : {std::pair(without_id, "without an id"),
+                                     {unknown, "with an unknown id"},
+                                     {repeated, "with a repeated id"}}) {
+      if (count > 0)
+        notes.push_back(absl::StrCat(file, ": dropped ", Counted(count, thing), " ", why));
+    }
+  }
+};
+
 }  // namespace khop

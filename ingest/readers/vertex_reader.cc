@@ -82,13 +82,16 @@ absl::Status VertexReader::Merge(VertexTable& table, Array<InputRow> rows,
     if (!vertices.splits.empty()) return Invalid(table.name, " is the second table with splits");
     vertices.splits = choice.Gather(std::move(table.splits), kNoSplit);
   }
+  if (!table.labels.where.empty() && vertices.has_labels()) {
+    return Invalid(table.labels.where,
+                   " holds a second set of labels; choose with --label or --label-file");
+  }
   return EncodeLabels(std::move(table.labels), source_.label_kind, choice, vertices);
 }
 
 absl::StatusOr<InputVertices> VertexReader::Finish(bool is_alone) && {
   InputVertices vertices{.name = source_.name};
-  KHOP_ASSIGN_OR_RETURN(const std::string note, ids_.map.CheckTexts());
-  if (!note.empty()) context_.notes.push_back(note);
+  KHOP_RETURN_IF_ERROR(ids_.map.ReviewTexts(context_.notes));
   for (VertexTable& table : tables_) {
     Array<InputRow> rows = Padded(table.rows_of_vertices, ids_.map.size());
     if (!table.has_ids) {
@@ -96,6 +99,7 @@ absl::StatusOr<InputVertices> VertexReader::Finish(bool is_alone) && {
     }
     KHOP_RETURN_IF_ERROR(Merge(table, std::move(rows), vertices));
   }
+  KHOP_RETURN_IF_ERROR(ReviewTimes(source_, vertices.attributes.times, context_.notes));
   const auto match_rows = std::bind_front(&VertexReader::MatchRows, this);
   KHOP_RETURN_IF_ERROR(ReadSplitFiles(source_, ids_, match_rows, context_, vertices.splits));
   std::move(ids_.map).MoveTo(vertices);

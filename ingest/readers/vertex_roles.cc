@@ -39,7 +39,7 @@ VertexRoles::VertexRoles(const VertexSource& source, Purpose purpose)
   }
   if (purpose == (source.label_files.empty() ? first : Purpose::kLabels)) {
     label.given = source.label;
-  } else {
+  } else if (!source.label.empty() || !source.label_files.empty()) {
     label.given = {"none"};
   }
   if (purpose == Purpose::kVertices) id.given = source.id;
@@ -85,7 +85,12 @@ absl::Status VertexRoles::FindLabel(const TableInfo& info, Roles& roles) {
     return Invalid(info.name,
                    ": 'y' could be a label or a feature; pass --label y or --label none");
   }
-  KHOP_RETURN_IF_ERROR(roles.Guess(label, {"class", "classlabel", "target", "y"}));
+  const Words others = {"class", "classlabel", "target", "y"};
+  KHOP_RETURN_IF_ERROR(roles.Guess(label, others));
+  // As features, they might give the labels away.
+  if (!source_.label_files.empty() && purpose_ != Purpose::kLabels &&
+      roles.FreeNamed({"x"}).empty())
+    roles.LeaveOut(others);
   if (!label.is_open()) return absl::OkStatus();
   if (purpose_ == Purpose::kLabels) {
     roles.Give(label, roles.Free());
@@ -102,6 +107,14 @@ absl::Status VertexRoles::Find(const TableInfo& info, Roles& roles) {
   if (purpose_ != Purpose::kVertices && !source_.match && info.header.size() > 1) {
     // Ids are then needed, and the flag names them unless a usual name does.
     if (roles.FreeNamed(id.usual).empty()) id.given = source_.id;
+  }
+  if (info.matrix_size)
+    return Invalid(info.name, ": import reads Matrix Market only as edges; save this as .npy");
+  // Without `train` beside it, a column `valid` or `test` is as likely a feature.
+  if (!roles.FreeNamed({"train"}).empty()) {
+    masks[0].usual.emplace_back("train");
+    masks[1].usual.insert(masks[1].usual.end(), {"val", "valid", "validation"});
+    masks[2].usual.emplace_back("test");
   }
   KHOP_RETURN_IF_ERROR(roles.Assign(All()));
   KHOP_RETURN_IF_ERROR(FindId(info, roles));

@@ -7,6 +7,8 @@ namespace khop {
 absl::Status VertexTable::Read(const Paths& files, Purpose purpose, const ReadContext& context) {
   name = files.front();
   TableOptions options = VertexRoles(source_, purpose).Options();
+  // No other table would then show that the rows have shifted.
+  options.refuse_gaps = purpose != Purpose::kVertices && ids_.map.size() == 0;
   PartLedger ledger;
   std::optional<VertexRoles> found;
   const auto begin = [&](const TableInfo& info) -> absl::StatusOr<khop::Convert> {
@@ -18,12 +20,7 @@ absl::Status VertexTable::Read(const Paths& files, Purpose purpose, const ReadCo
     return [&](const Block& block) { return Convert(block, *found); };
   };
   KHOP_RETURN_IF_ERROR(ScanTable(files, options, context.observer, begin));
-  for (const auto& [count, why] : {std::pair(without_id_, "without an id"),
-                                   {unknown_, "with an unknown id"},
-                                   {repeated_, "with a repeated id"}}) {
-    if (count > 0)
-      context.notes.push_back(absl::StrCat(name, ": dropped ", Counted(count, "row"), " ", why));
-  }
+  dropped_.Report(name, "row", context.notes);
   return absl::OkStatus();
 }
 
@@ -54,13 +51,13 @@ absl::Status VertexTable::Enrol(IdCells& ids) {
   const std::vector<InputRow> known = grows ? std::vector<InputRow>() : ids_.map.Find(ids);
   for (size_t i = 0; i < ids.size(); ++i) {
     if (ids.IsEmpty(i)) {
-      ++without_id_;
+      ++dropped_.without_id;
       continue;
     }
     const InputRow vertex = grows ? ids_.map.Add(ids, i) : known[i];
     if (vertex == kNoRow) {
       if (source_.unknown_ids == IfUnknown::kError) return ids_.Unknown(ids, i);
-      ++unknown_;
+      ++dropped_.unknown;
       continue;
     }
     while (rows_of_vertices.size() <= vertex) rows_of_vertices.push_back(kNoRow);
@@ -70,7 +67,7 @@ absl::Status VertexTable::Enrol(IdCells& ids) {
           i, Invalid("the id ", ids.Show(i),
                      " is listed twice; pass --repeated-ids first or last to keep one row"));
     }
-    repeated_ += row != kNoRow ? 1 : 0;
+    dropped_.repeated += row != kNoRow ? 1 : 0;
     if (row == kNoRow || source_.repeated_ids == IfRepeated::kLast) row = attributes.rows() + i;
   }
   return ids_.map.status();

@@ -29,9 +29,7 @@ class VertexTable {
 
   const VertexSource& source_;
   VertexIds& ids_;
-  size_t without_id_ = 0;
-  size_t unknown_ = 0;
-  size_t repeated_ = 0;
+  Dropped dropped_;
 };
 
 }  // namespace khop

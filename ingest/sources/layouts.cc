@@ -32,9 +32,13 @@ absl::StatusOr<GraphSource> SourceAt(const Path& path) {
     KHOP_RETURN_IF_ERROR(AddNamedFiles(path, graph.types[0], graph.relations[0], graph.notes));
     const Path only = graph.relations[0].files.empty() ? OnlyGraphIn(path) : Path();
     const VertexSource& named = graph.types[0];
-    const bool has_tables =
-        named.files.size() + named.feature_files.size() + named.label_files.size() > 0;
-    if (!only.empty() && !has_tables && !named.has_split_files()) return SourceAt(only);
+    if (!only.empty() &&
+        named.files.size() + named.feature_files.size() + named.label_files.size() == 0 &&
+        !named.has_split_files()) {
+      KHOP_ASSIGN_OR_RETURN(graph, SourceAt(only));
+      graph.notes.insert(graph.notes.begin(), absl::StrCat(path.native(), ": took only ",
+                                                           Quoted(only.filename().native())));
+    }
   } else if (!path.empty()) {
     graph.relations[0].files = {path};
   }
@@ -46,6 +50,10 @@ absl::StatusOr<GraphSource> SourceAt(const Path& path) {
 absl::StatusOr<GraphSource> FindSource(const Path& path, std::span<const Choice> choices) {
   KHOP_ASSIGN_OR_RETURN(GraphSource graph, SourceAt(path));
   for (const auto& [setting, values] : choices) {
+    if (setting->name == "edges" && graph.relations[0].files == Paths{path}) {
+      return Invalid("both ", path.native(),
+                     " and --edges give edges; list all their files after --edges");
+    }
     if (!setting->takes_files() || (graph.types.size() == 1 && graph.relations.size() == 1))
       continue;
     return Invalid("--", setting->name, " could be for any of the types or relations in ",

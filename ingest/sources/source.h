@@ -25,14 +25,12 @@ using Paths = std::vector<Path>;
 // Columns by name, by position from 1, as a range `A..B`, or "none". If empty, they are guessed.
 using ColumnChoice = Words;
 
-struct TableSource : TextOptions {
+struct TableSource : TextOptions, TimeStyle {
   std::string name;
   Paths files;
   Paths feature_files;
   ColumnChoice features, categorical, weight, time;
   std::optional<char> list_separator;
-  // In nanoseconds.
-  int64_t time_unit = kNanosecondsPerSecond;
   IfMissing missing = IfMissing::kError;
   IfUnknown unknown_ids = IfUnknown::kError;
   bool drop_empty_ids = false;

@@ -45,6 +45,7 @@ std::string Quoted(std::string_view text) {
 }
 
 absl::Status Cells::At(size_t i, const absl::Status& status) const {
+  if (status.ok()) return status;
   if (!is_list()) return block->At(i, column, status);
   const size_t row = std::ranges::upper_bound(ends, i) - ends.begin();
   if (EndOf(row) - BeginOf(row) == 1) return block->At(row, column, status);
@@ -94,6 +95,7 @@ void Cells::ToTexts() {
     texts.emplace_back(begin, end);
   }
   storage = spellings;
+  decimal_comma = false;
   integers.clear();
   reals.clear();
   kind = Kind::kText;
@@ -109,7 +111,8 @@ absl::Status Cells::ToReals(std::string_view remedy) {
     if (ParseReal(texts[i], decimal_comma, reals.emplace_back())) continue;
     if (ParseReal(texts[i], !decimal_comma, reals.back())) {
       remedy = decimal_comma ? "this file's numbers have decimal commas, so save it without points"
-                             : "pass --decimal-comma, or save it without thousands separators";
+                             : "save it without thousands separators, or if that comma is decimal "
+                               "pass --decimal-comma";
     }
     return At(i, Invalid(Quoted(texts[i]), " is not a number; ", remedy));
   }
@@ -119,7 +122,7 @@ absl::Status Cells::ToReals(std::string_view remedy) {
   return absl::OkStatus();
 }
 
-absl::Status Cells::ToTimes(int64_t unit, std::string_view remedy) {
+absl::Status Cells::ToTimes(const TimeStyle& style, std::string_view remedy) {
   if (kind == Kind::kTime) return absl::OkStatus();
   ToTexts();
   nulls.assign(texts.size(), false);
@@ -127,7 +130,7 @@ absl::Status Cells::ToTimes(int64_t unit, std::string_view remedy) {
   for (size_t i = 0; i < texts.size(); ++i) {
     nulls[i] = MeansMissing(texts[i]);
     if (nulls[i]) continue;
-    const absl::StatusOr<int64_t> time = ParseTime(texts[i], unit, decimal_comma);
+    const absl::StatusOr<int64_t> time = ParseTime(texts[i], style, decimal_comma);
     if (!time.ok()) return At(i, Invalid(time.status().message(), "; ", remedy));
     integers[i] = *time;
   }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/status.h"
+#include "ingest/tables/parse.h"
 
 namespace khop {
 
@@ -61,8 +61,7 @@ struct Cells {
   void ToTexts();
   // `remedy` ends the message for a text that is not a number.
   absl::Status ToReals(std::string_view remedy);
-  // A number counts units of so many nanoseconds.
-  absl::Status ToTimes(int64_t unit, std::string_view remedy);
+  absl::Status ToTimes(const TimeStyle& style, std::string_view remedy);
 };
 
 // Of a float of so many bytes.

@@ -94,23 +94,23 @@ class IndexLists final : public TableFile {
     size_t end_;
   };
 
-  // Returns whether the parser should keep the part, which it never has to.
+  // Returns whether the parser should keep the part, which it does only with the outer ones.
   bool Take(int depth, Json::parse_event_t event, const Json& part) {
     using enum Json::parse_event_t;
     if (depth == 1 && event == key) {
       ids_.push_back(part.get_ref<const std::string&>());
-    } else if (depth == 2 && event == value && part.is_number_unsigned() &&
-               part <= kMaxInputVertices) {
-      indices_.push_back(part);
-      return false;
-    } else if (depth == 1 && event == array_end) {
       ends_.push_back(indices_.size());
       return false;
-    } else if (depth == 0 ? event != object_start && event != object_end
-                          : depth != 1 || event != array_start) {
-      throw std::invalid_argument("not a list of indices");
     }
-    return true;
+    if (depth == 2 && event == value && part.is_number_unsigned() && part <= kMaxInputVertices) {
+      indices_.push_back(part);
+      ++ends_[ends_.size() - 1];
+      return false;
+    }
+    if (depth == 0 ? event == object_start || event == object_end
+                   : depth == 1 && (event == array_start || event == array_end))
+      return true;
+    throw std::invalid_argument("not a list of indices");
   }
 
   Texts ids_;

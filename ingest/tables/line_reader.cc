@@ -13,12 +13,12 @@
 #include "absl/strings/str_replace.h"
 #include "ingest/tables/arrow_status.h"
 #include "ingest/tables/cells.h"
+#include "ingest/tables/row_filter.h"
 
 namespace khop {
 namespace {
 
 constexpr size_t kPieceBytes = 1 << 20;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 arrow::Compression::type CompressionOf(const Path& path) {
   const std::string ending = absl::AsciiStrToLower(path.extension().native());
@@ -65,7 +65,7 @@ absl::StatusOr<LineReader> LineReader::Open(const Path& path, const std::string&
 absl::Status LineReader::Transcode(std::string& text) {
   const bool at_end = text.empty();
   std::string input = partial_character_ + text;
-  text.resize(4 * input.size());
+  text.resize(4 * input.size() + 16);
   char* in = input.data();
   char* out = text.data();
   size_t in_left = input.size();
@@ -75,6 +75,8 @@ absl::Status LineReader::Transcode(std::string& text) {
     return Invalid(name_, " is not ", encoding_, " text at ", Quoted({in, in_left}),
                    "; check --encoding");
   }
+  // Some encodings hold a letter back in case an accent follows.
+  if (at_end) iconv(converter_.get(), nullptr, nullptr, &out, &out_left);
   partial_character_.assign(in, in_left);
   text.resize(out - text.data());
   return absl::OkStatus();

@@ -3,6 +3,7 @@
 #include <arrow/compute/exec.h>
 #include <arrow/io/file.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/exception.h>
 #include <parquet/file_reader.h>
@@ -10,6 +11,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "ingest/tables/arrow_status.h"
 #include "ingest/tables/table_file.h"
@@ -119,15 +121,39 @@ arrow::Status TakeLists(const arrow::Array& array, Cells& cells) {
   return arrow::Status::OK();
 }
 
+// pandas stores an index of evenly spaced integers only as a note.
+struct RangeIndex {
+  std::string name;
+  uint64_t start = 0;
+  uint64_t step = 0;
+};
+
+std::optional<RangeIndex> FindNamedRangeIndex(const parquet::FileMetaData& metadata) try {
+  if (metadata.key_value_metadata() == nullptr) return std::nullopt;
+  const auto index = nlohmann::json::parse(metadata.key_value_metadata()->Get("pandas").ValueOr(""))
+                         .at("index_columns")
+                         .at(0);
+  return RangeIndex{index.at("name"), index.at("start"), index.at("step")};
+} catch (const nlohmann::json::exception&) {
+  return std::nullopt;
+}
+
 class ParquetBlock final : public Block {
  public:
-  ParquetBlock(const TableInfo& info, std::shared_ptr<arrow::RecordBatch> batch, int64_t first_row)
-      : info_(info), batch_(std::move(batch)), first_row_(first_row) {}
+  ParquetBlock(const TableInfo& info, const std::optional<RangeIndex>& index,
+               std::shared_ptr<arrow::RecordBatch> batch, int64_t first_row)
+      : info_(info), index_(index), batch_(std::move(batch)), first_row_(first_row) {}
 
   size_t rows() const override { return batch_->num_rows(); }
 
   absl::StatusOr<Cells> Read(size_t column) const override {
     Cells cells{.block = this, .column = column};
+    if (column == batch_->num_columns()) {
+      cells.kind = Cells::Kind::kInteger;
+      for (size_t row = 0; row < rows(); ++row)
+        cells.integers.push_back(index_->start + (first_row_ + row) * index_->step);
+      return cells;
+    }
     const ArrayPointer array = batch_->column(static_cast<int>(column));
     const bool is_list = arrow::is_list(array->type_id());
     const arrow::Status status = is_list ? TakeLists(*array, cells) : TakeValues(*array, cells);
@@ -141,6 +167,7 @@ class ParquetBlock final : public Block {
 
  private:
   const TableInfo& info_;
+  const std::optional<RangeIndex>& index_;
   std::shared_ptr<arrow::RecordBatch> batch_;
   int64_t first_row_;
 };
@@ -167,6 +194,8 @@ class ParquetTable final : public TableFile {
     ARROW_RETURN_NOT_OK(builder.memory_pool(pool)->properties(reading)->Build(&reader_));
     ARROW_ASSIGN_OR_RAISE(batches_, reader_->GetRecordBatchReader());
     info_.header = batches_->schema()->field_names();
+    index_ = FindNamedRangeIndex(*metadata);
+    if (index_) info_.header.push_back(index_->name);
     return arrow::Status::OK();
   } catch (const parquet::ParquetException& error) {
     return arrow::Status::Invalid(error.what());
@@ -175,7 +204,7 @@ class ParquetTable final : public TableFile {
   absl::StatusOr<std::unique_ptr<Block>> Next() override {
     KHOP_ASSIGN_OR_RETURN(const auto batch, FromArrow(batches_->Next(), info_.name));
     if (batch == nullptr) return nullptr;
-    return std::make_unique<ParquetBlock>(info_, batch,
+    return std::make_unique<ParquetBlock>(info_, index_, batch,
                                           std::exchange(read_, read_ + batch->num_rows()));
   }
 
@@ -196,6 +225,7 @@ class ParquetTable final : public TableFile {
 
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
+  std::optional<RangeIndex> index_;
   int64_t rows_ = 0;
   int64_t read_ = 0;
 };

@@ -14,6 +14,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "absl/time/time.h"
 #include "ingest/tables/cells.h"
 
 namespace khop {
@@ -37,6 +38,22 @@ std::optional<absl::int128> ScaleDecimal(std::string_view text, char point, int6
     scaled += (unit /= 10) * sign * (digit - '0');
   }
   return scaled;
+}
+
+std::optional<absl::int128> ParseCount(std::string_view text, int64_t unit, bool decimal_comma) {
+  if (const auto exact = ScaleDecimal(text, decimal_comma ? ',' : '.', unit)) return exact;
+  double count = 0;
+  if (!ParseReal(text, decimal_comma, count) || !(std::abs(count) < 1e20)) return std::nullopt;
+  return absl::int128(std::round(static_cast<long double>(count) * unit));
+}
+
+std::optional<absl::int128> ParseFormatted(std::string_view text, std::string_view format) {
+  absl::Time time;
+  // Abseil's own %Y takes every digit that follows.
+  if (!absl::ParseTime(absl::StrReplaceAll(format, {{"%Y", "%E4Y"}}), text, &time, nullptr))
+    return std::nullopt;
+  const timespec parts = absl::ToTimespec(time);
+  return absl::int128(parts.tv_sec) * kNanosecondsPerSecond + parts.tv_nsec;
 }
 
 std::optional<absl::int128> ParseIsoTime(std::string_view text) {
@@ -103,19 +120,23 @@ bool ParseReal(std::string_view text, bool decimal_comma, double& value) {
          ParseWhole(absl::StrReplaceAll(text, {{",", "."}}), value);
 }
 
-absl::StatusOr<int64_t> ParseTime(std::string_view text, int64_t unit, bool decimal_comma) {
-  std::optional<absl::int128> time = ScaleDecimal(text, decimal_comma ? ',' : '.', unit);
+absl::StatusOr<int64_t> ParseTime(std::string_view text, const TimeStyle& style,
+                                  bool decimal_comma) {
+  std::optional<absl::int128> time =
+      style.time_format.empty()
+          ? ParseCount(text, style.time_unit.value_or(kNanosecondsPerSecond), decimal_comma)
+          : ParseFormatted(text, style.time_format);
   if (!time) time = ParseIsoTime(text);
-  if (double count = 0; !time && ParseReal(text, decimal_comma, count) && std::abs(count) < 1e20) {
-    time = absl::int128(std::round(static_cast<long double>(count) * unit));
-  }
+  if (!time && !style.time_format.empty())
+    return Invalid(Quoted(text), " does not fit --time-format");
   if (!time) {
-    return Invalid(Quoted(text),
-                   " is neither an ISO date, such as 2024-01-31T12:00, nor Unix time");
+    return Invalid(
+        Quoted(text),
+        " is neither an ISO date nor Unix time; pass its form, as in --time-format %d/%m/%Y");
   }
   if (*time > std::numeric_limits<int64_t>::max() || -*time > std::numeric_limits<int64_t>::max()) {
     return Invalid(Quoted(text),
-                   " lies outside the years 1678 to 2261, unless it needs --time-unit");
+                   " lies outside the years 1678 to 2261; for milliseconds, pass --time-unit ms");
   }
   return static_cast<int64_t>(*time);
 }

@@ -33,8 +33,15 @@ std::optional<int64_t> WholeNumber(double value, int mantissa_bits);
 // A missing value gives NaN, and true and false give 1 and 0.
 bool ParseReal(std::string_view text, bool decimal_comma, double& value);
 
-// From ISO 8601, in UTC unless it has an offset, or from a count of units since 1970. The unit and
-// the result are in nanoseconds.
-absl::StatusOr<int64_t> ParseTime(std::string_view text, int64_t unit, bool decimal_comma);
+struct TimeStyle {
+  // The nanoseconds that a plain number counts since 1970; by default, seconds.
+  std::optional<int64_t> time_unit;
+  // As `strptime` takes it. It then stands in for plain numbers.
+  std::string time_format;
+};
+
+// To nanoseconds since 1970. ISO 8601 is always understood, in UTC unless it has an offset.
+absl::StatusOr<int64_t> ParseTime(std::string_view text, const TimeStyle& style,
+                                  bool decimal_comma);
 
 }  // namespace khop

@@ -1,6 +1,7 @@
 #include "ingest/tables/parts.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -20,6 +21,7 @@ class WithConstants final : public TableFile {
     info_ = file_->info();
     for (const auto& [name, value] : part.constants) {
       info_.header.push_back(name);
+      if (!info_.types.empty()) info_.types.emplace_back();
       values_.push_back(value == "__HIVE_DEFAULT_PARTITION__" ? "" : value);
     }
   }
@@ -60,7 +62,10 @@ class WithConstants final : public TableFile {
 };
 
 absl::Status AddFolder(const Part& folder, std::vector<Part>& parts) {
-  KHOP_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder.path));
+  KHOP_ASSIGN_OR_RETURN(std::vector<std::string> names, ListFolder(folder.path));
+  std::ranges::sort(names, [](const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+  });
   for (const std::string& name : names) {
     if (name.starts_with('.') || name.starts_with('_')) continue;
     Part part{folder.path / name, 0, folder.constants};
@@ -83,6 +88,13 @@ TableOrError OpenByEnding(const Path& path, const TableOptions& options) {
   if (IsNpz(path)) {
     return Invalid(path.native(), " holds several arrays; name one, as in ", path.native(),
                    "/NAME, or import the file as a whole");
+  }
+  constexpr std::string_view kForeign =
+      ".arrow .avro .feather .gexf .gml .graphml .h5 .jsonl .mat .ods .orc .pickle .pkl .pt .pth "
+      ".rds .tar .tgz .xls .xlsx .xz .zip ";
+  if (!ending.empty() && absl::StrContains(kForeign, ending + " ")) {
+    return Invalid(path.native(), ": import reads no ", ending,
+                   " files; unpack it, or save it as CSV, Parquet or .npy");
   }
   return OpenText(path, options);
 }

@@ -16,8 +16,8 @@ struct Part {
   std::vector<std::pair<std::string, std::string>> constants;
 };
 
-// A folder stands for the files below it, in the order of their names, without the empty ones and
-// those that start with `.` or `_`.
+// A folder stands for the files below it, in the order of their names and numbers, without the
+// empty ones and those that start with `.` or `_`.
 absl::StatusOr<std::vector<Part>> ListParts(std::span<const Path> paths);
 
 // The name's ending says what the format is.

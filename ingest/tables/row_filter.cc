@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "ingest/tables/cells.h"
 #include "ingest/tables/line_reader.h"
 
@@ -25,6 +26,11 @@ bool StartsAsComment(std::string_view line) {
   return line.starts_with('#') || line.starts_with('%');
 }
 
+bool IsRule(std::string_view line) {
+  return line.starts_with("--") && absl::StrContains(line, "---") &&
+         line.find_first_not_of("-+,;| \t") == std::string_view::npos;
+}
+
 std::string_view TakeLine(std::string_view& lines) {
   const std::string_view line = lines.substr(0, lines.find('\n'));
   lines.remove_prefix(std::min(line.size() + 1, lines.size()));
@@ -40,17 +46,16 @@ absl::StatusOr<bool> RowFilter::IsRow(std::string_view line) const {
   const auto is_void = [this](char c) {
     return IsPadding(c) || (c == dialect_.delimiter && !dialect_.keep_empty_rows);
   };
-  if (std::ranges::all_of(line, is_void)) return false;
+  if (std::ranges::all_of(line, is_void) || IsRule(line)) return false;
   line = {std::ranges::find_if_not(line, is_padding), line.end()};
   if (!StartsAsComment(line)) return true;
   if (dialect_.comments) return !*dialect_.comments;
-  // A hashtag is a fine id.
-  if (line.size() == 1 || absl::StrContains(" #%", line[1]) ||
-      SplitLine(line, dialect_).size() != dialect_.columns) {
+  // A hashtag is a fine id. Sentences above the table, or among rows that have spaces, are not.
+  const bool is_prose = line.size() == 1 || absl::StrContains(" #%", line[1]);
+  if ((is_prose && (!has_rows_ || dialect_.delimiter == ' ')) ||
+      SplitLine(line, dialect_).size() != dialect_.columns)
     return false;
-  }
-  return Invalid("line ", line_, ": ", Quoted(line),
-                 " could be a comment or a row; pass --comments or --no-comments");
+  return Invalid("line ", line_, ": ", Quoted(line), " could be ", kCommentOrRow);
 }
 
 bool RowFilter::IsTidy(std::string_view line) const {
@@ -110,7 +115,8 @@ absl::Status RowFilter::Feed(std::string_view lines, RowText& out) {
       dialect_.delimiter != ' ' && !(dialect_.quotes && absl::StrContains(lines, '"'));
   out.text.reserve(out.text.size() + lines.size() + 1);
   while (!lines.empty()) {
-    const std::string_view line = TakeLine(lines);
+    // Files that were joined with `cat` each bring their mark.
+    const std::string_view line = absl::StripPrefix(TakeLine(lines), kByteOrderMark);
     ++line_;
     if (!in_quotes_) {
       row_.clear();
@@ -123,8 +129,15 @@ absl::Status RowFilter::Feed(std::string_view lines, RowText& out) {
     }
     if (!in_quotes_ && (line.empty() || !absl::ascii_isalnum(line.front()))) {
       KHOP_ASSIGN_OR_RETURN(const bool is_row, IsRow(line));
+      after_blank_ |= BareCell(line).empty() && !is_row;
       if (!is_row) continue;
     }
+    if (std::exchange(after_blank_, false) && has_rows_ && dialect_.refuse_gaps &&
+        dialect_.columns == 1) {
+      return Invalid("line ", line_ - 1,
+                     R"(: a blank line could be an empty cell; write "" for one, or remove it)");
+    }
+    has_rows_ = true;
     const bool is_tidy = !in_quotes_ && (all_tidy || IsTidy(line));
     if (!is_tidy) KHOP_RETURN_IF_ERROR(Respace(line));
     if (in_quotes_) continue;

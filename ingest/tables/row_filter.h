@@ -20,6 +20,7 @@ struct Dialect {
   // If unset, a line that may be either a comment or a row is an error.
   std::optional<bool> comments;
   bool keep_empty_rows = false;
+  bool refuse_gaps = false;
   size_t columns = 0;
 
   // For what `RowFilter` puts out.
@@ -32,7 +33,13 @@ struct RowText {
   std::vector<int64_t> lines;
 };
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+inline constexpr std::string_view kCommentOrRow =
+    "a comment or a row; pass --comments or --no-comments";
+
 bool StartsAsComment(std::string_view line);
+// Whether it is the line of dashes that SQL shells draw under a header.
+bool IsRule(std::string_view line);
 
 // Takes the first line off `lines`.
 std::string_view TakeLine(std::string_view& lines);
@@ -58,6 +65,8 @@ class RowFilter {
 
   Dialect dialect_;
   int64_t line_;
+  bool has_rows_ = false;
+  bool after_blank_ = false;
   bool in_quotes_ = false;
   // Of the current row, which goes on over several lines while a quote is open.
   std::string row_;

@@ -68,6 +68,10 @@ absl::Status ScanTable(std::span<const Path> paths, const TableOptions& options,
     TableInfo info = file->info();
     if (info.header.empty()) continue;
     if (!first) first = info;
+    if (info.has_header && !first->has_header) {
+      return Invalid(info.name, " seems to have a header and ", first->name,
+                     " has none; if that is a row, pass --no-header");
+    }
     if (!info.has_header && info.header.size() == first->header.size()) {
       info.header = first->header;
       info.has_header = first->has_header;

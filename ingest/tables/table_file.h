@@ -27,7 +27,9 @@ struct TextOptions {
   std::optional<bool> comments;
   int64_t skip_lines = 0;
   bool quotes = true;
-  bool decimal_comma = false;
+  std::optional<bool> decimal_comma;
+  // Cells that count as empty.
+  std::vector<std::string> nulls;
 };
 
 // How an array's axes become rows and columns.
@@ -46,6 +48,8 @@ struct TableOptions {
   ArrayShape shape = ArrayShape::kColumns;
   // Whether a row of nothing but delimiters counts.
   bool keep_empty_rows = false;
+  // Whether to refuse a blank line between the rows of a single column, which may be an empty cell.
+  bool refuse_gaps = false;
   // These help to tell a header from a row. Either may be empty.
   std::function<bool(std::string_view)> is_column_name;
   std::function<bool(std::string_view)> is_id;

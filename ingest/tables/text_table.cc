@@ -43,6 +43,8 @@ class TextBlock final : public Block {
   absl::StatusOr<Cells> Read(size_t column) const override {
     Cells cells{.block = this, .column = column, .decimal_comma = layout_.decimal_comma};
     cells.texts = TextsOf(column);
+    for (const std::string& null : layout_.nulls)
+      std::ranges::replace(cells.texts, null, std::string_view());
     DropHeaders(cells.texts);
     return cells;
   }

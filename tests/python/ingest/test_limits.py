@@ -38,6 +38,13 @@ def test_an_import_that_spills_gives_the_same_graph(large, ids):
     assert sorted(path.name for path in Path().iterdir()) == ["roomy", "spilled"]
 
 
+def test_json_is_read_within_the_limit_too():
+    write(edges="src,dst\n1,0\n")
+    Path("x.json").write_text("{" + ",".join(f'"{i}":[0]' for i in range(1_500_000)) + "}")
+    flags = [*EDGES_ONLY, "--feature-file", "x.json", "--memory", "128M", "--out", "graph"]
+    assert "node=1,500,000" in khop("import", *flags, **limited(resource.RLIMIT_DATA, 128 << 20))
+
+
 @pytest.mark.parametrize(("memory", "message"), [("128M", "cannot spill"), ("8G", "cannot write")])
 def test_a_full_disk_leaves_the_old_graph_and_nothing_else(large, memory, message):
     write()

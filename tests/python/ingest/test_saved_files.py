@@ -28,6 +28,9 @@ SAVES = {
     "joined-with-cat": lambda text: "\n".join(
         [*text.split()[:2], text.split()[0], *text.split()[2:]]
     ),
+    "rule": lambda text: text.replace("\n", "\n---,---\n", 1),
+    "joined-with-marks": lambda text: "\ufeff" + text + "\ufeff" + text.split()[0],
+    "header-above-a-comment": lambda text: "# " + text.replace("\n", "\n# made today\n", 1),
     "commented-header": lambda text: "# " + text,
 }
 
@@ -86,6 +89,7 @@ def test_a_time_may_be_written_in_several_ways(text, flags):
         ("edges", "007,7", "line 6, column 1 ('src'): nodes.csv has no node '007'"),
         ("edges", '"10,7\n7,7', "line 6, column 1: a quote is never closed"),
         ("edges", "#10,7", "line 6: '#10,7' could be a comment or a row"),
+        ("edges", "# 1 fan,7", "line 6: '# 1 fan,7' could be a comment or a row"),
         ("nodes", "7,cat,test,0,0", "line 5, column 1 ('id'): the id 7 is listed twice"),
         ("nodes", "x,cat,test,0,0", "line 5, column 1 ('id'): 'x' is not an integer"),
         ("nodes", "1.2E+15,cat,,0,0", "line 5, column 1 ('id'): '1.2E+15' looks like an id that"),
@@ -96,7 +100,7 @@ def test_a_time_may_be_written_in_several_ways(text, flags):
         (
             "nodes",
             '8,cat,test,0,"1,5"',
-            "line 5, column 5 ('b'): '1,5' is not a number; pass --dec",
+            "line 5, column 5 ('b'): '1,5' is not a number; save it",
         ),
     ],
 )
