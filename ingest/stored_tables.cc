@@ -17,7 +17,8 @@ template <typename Index>
 using Copier = std::function<void(std::span<const Index> rows, ChunkDraft& draft)>;
 
 template <typename Index, typename T>
-Copier<Index> AddValues(Blueprint& blueprint, int table, Column column, const Array<T>& values) {
+Copier<Index> AddValues(Blueprint& blueprint, int table, const Column& column,
+                        const Array<T>& values) {
   if (values.empty()) return nullptr;
   const int index = blueprint.AddColumn(table, column);
   return [=, &values, width = column.width](std::span<const Index> rows, ChunkDraft& draft) {

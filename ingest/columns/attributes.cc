@@ -85,7 +85,8 @@ absl::Status ReviewTimes(const TableSource& source, std::span<const int64_t> tim
     const int64_t digits = time / kNanosecondsPerSecond;
     const absl::CivilDay day(digits / 10000, digits / 100 % 100, digits % 100);
     return day.year() >= 1900 && day.year() < 2100 &&
-           (day.year() * 10000 + day.month() * 100 + day.day()) * kNanosecondsPerSecond == time;
+           (day.year() * 10000 + day.month() * int64_t{100} + day.day()) * kNanosecondsPerSecond ==
+               time;
   };
   if (!source.time_unit && source.time_format.empty() &&
       std::ranges::all_of(known, is_packed_date)) {

@@ -51,8 +51,9 @@ VertexRoles::VertexRoles(const VertexSource& source, Purpose purpose)
 }
 
 std::vector<Role*> VertexRoles::All() {
-  return {&id,   &label,  &split,    &masks[0],    &masks[1], &masks[2],
-          &time, &weight, &features, &categorical, &ignore};
+  std::vector<Role*> all = {&id, &label, &split, &time, &weight, &features, &categorical, &ignore};
+  for (Role& mask : masks) all.push_back(&mask);
+  return all;
 }
 
 TableOptions VertexRoles::Options() {

@@ -143,7 +143,7 @@ std::optional<Path> FindOgbRoot(const Path& path) {
   if (path.empty()) return std::nullopt;
   const Path above = (path / "..").lexically_normal();
   std::error_code ignored;
-  const Path root = std::filesystem::equivalent(above / "raw", path, ignored) ? above : path;
+  Path root = std::filesystem::equivalent(above / "raw", path, ignored) ? above : path;
   for (const char* const sign : {"num-node-list", "num-node-dict", "data.npz"}) {
     if (!Existing(root / "raw" / sign).empty()) return root;
   }

@@ -71,9 +71,10 @@ auto OneOf(std::string_view value, std::vector<T> results = {}) {
 
 // A setting of whichever kinds of source are, or derive from, `Scope`.
 template <typename Scope>
-Setting Of(std::string_view name, std::string_view value, auto member, auto parse,
+Setting Of(std::string_view name, std::string_view value, auto member, const auto& parse,
            std::string_view help) {
-  const auto set = [member, parse](const Words& values, Scope& source) -> absl::Status {
+  const auto set = [member, parse = std::function(parse)](const Words& values,
+                                                          Scope& source) -> absl::Status {
     KHOP_ASSIGN_OR_RETURN(source.*member, parse(values));
     return absl::OkStatus();
   };

@@ -19,7 +19,7 @@ constexpr size_t kMaxHeaderBytes = 1 << 16;
 
 // Fills in all but `storage`. `file` need not hold all of the data.
 absl::Status ParseHeader(std::string_view name, std::string_view file, NpyFile& array) {
-  const absl::Status foreign = Invalid(name, " is not an array as numpy.save writes it");
+  absl::Status foreign = Invalid(name, " is not an array as numpy.save writes it");
   if (!absl::ConsumePrefix(&file, "\x93NUMPY") || file.size() < 6) return foreign;
   const size_t length_bytes = file[0] == 1 ? 2 : 4;
   uint32_t length = 0;

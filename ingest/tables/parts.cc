@@ -73,8 +73,9 @@ absl::Status AddFolder(const Part& folder, std::vector<Part>& parts) {
     if (fs::is_directory(part.path, ignored)) {
       if (absl::StrContains(name, '=')) part.constants.emplace_back(absl::StrSplit(name, '='));
       KHOP_RETURN_IF_ERROR(AddFolder(part, parts));
-    } else if ((part.bytes = static_cast<int64_t>(fs::file_size(part.path, ignored))) != 0) {
-      parts.push_back(std::move(part));
+    } else {
+      part.bytes = static_cast<int64_t>(fs::file_size(part.path, ignored));
+      if (part.bytes != 0) parts.push_back(std::move(part));
     }
   }
   return absl::OkStatus();

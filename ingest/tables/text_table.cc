@@ -105,7 +105,7 @@ class TextBlock final : public Block {
 
 class TextTable final : public TableFile {
  public:
-  TextTable(LineReader reader, TextLayout layout, std::string first_lines)
+  TextTable(LineReader reader, TextLayout layout, std::string_view first_lines)
       : reader_(std::move(reader)),
         layout_(std::move(layout)),
         filter_(layout_.dialect, layout_.leading_lines) {
@@ -153,7 +153,7 @@ TableOrError OpenText(const Path& path, const TableOptions& options) {
     first_lines += lines;
   }
   KHOP_ASSIGN_OR_RETURN(TextLayout layout, FindLayout(path.native(), first_lines, options));
-  return std::make_unique<TextTable>(std::move(reader), std::move(layout), std::move(first_lines));
+  return std::make_unique<TextTable>(std::move(reader), std::move(layout), first_lines);
 }
 
 }  // namespace khop
