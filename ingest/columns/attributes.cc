@@ -39,6 +39,14 @@ absl::StatusOr<std::vector<int64_t>> ReadTimes(const Block& block, const Attribu
   return std::move(cells.integers);
 }
 
+// Whether a time that was read as Unix seconds would be a recent date in `format`.
+bool ResemblesDate(std::string_view format, int64_t time) {
+  constexpr int64_t kYear = 31'556'952 * kNanosecondsPerSecond;
+  const auto date = ParseTime(absl::StrCat(time / kNanosecondsPerSecond),
+                              {.time_format = std::string(format)}, false);
+  return date.ok() && *date > (format == kSpreadsheetDays ? 0 : -70 * kYear) && *date < 100 * kYear;
+}
+
 }  // namespace
 
 void AttributeRoles::TakeByType(const TableInfo& info, Roles& roles) {
@@ -81,17 +89,13 @@ void AttributeColumns::MoveTo(Attributes& attributes, const RowChoice& choice) &
 absl::Status ReviewTimes(const TableSource& source, std::span<const int64_t> times, Words& notes) {
   auto known = times | std::views::filter([](int64_t time) { return time != kNoTime; });
   if (known.empty()) return absl::OkStatus();
-  const auto is_packed_date = [](int64_t time) {
-    const int64_t digits = time / kNanosecondsPerSecond;
-    const absl::CivilDay day(digits / 10000, digits / 100 % 100, digits % 100);
-    return day.year() >= 1900 && day.year() < 2100 &&
-           (day.year() * 10000 + day.month() * int64_t{100} + day.day()) * kNanosecondsPerSecond ==
-               time;
-  };
-  if (!source.time_unit && source.time_format.empty() &&
-      std::ranges::all_of(known, is_packed_date)) {
+  for (const std::string_view format :
+       {std::string_view("%Y%m%d"), std::string_view("%Y"), kSpreadsheetDays}) {
+    if (source.time_unit || !source.time_format.empty()) break;
+    if (!std::ranges::all_of(known, std::bind_front(ResemblesDate, format))) continue;
     return Invalid(source.name, ": times such as ", known.front() / kNanosecondsPerSecond,
-                   " could be dates or Unix seconds; pass --time-format %Y%m%d or --time-unit s");
+                   " could be dates or Unix seconds; pass --time-format ", format,
+                   " or --time-unit s");
   }
   const auto show = [](int64_t time) {
     return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixNanos(time), absl::UTCTimeZone());

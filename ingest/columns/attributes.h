@@ -47,7 +47,8 @@ class AttributeColumns {
   Array<int64_t> times_;
 };
 
-// Notes the range of the times, which shows a wrong unit, and fails if they look like 20240131.
+// Notes the range of the times, which shows a wrong unit, and fails if they look like 20240131,
+// 2024 or 45322.
 absl::Status ReviewTimes(const TableSource& source, std::span<const int64_t> times, Words& notes);
 
 }  // namespace khop

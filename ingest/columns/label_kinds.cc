@@ -5,6 +5,9 @@
 #include <numeric>
 #include <set>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+
 namespace khop {
 namespace {
 
@@ -150,7 +153,13 @@ class LabelEncoder {
       return Fail(Quoted(names.all()[0]),
                   " is the only name among numbers; correct it, name it with --unlabelled", kElse);
     }
+    absl::flat_hash_map<std::string, std::string_view> spellings;
     for (const std::string& name : names.all()) {
+      const auto [first, is_new] =
+          spellings.emplace(absl::AsciiStrToLower(absl::StripSuffix(name, ".")), name);
+      if (!is_new)
+        return Fail(Quoted(first->second), " and ", Quoted(name),
+                    " could be one class; spell them alike", kElse);
       if (MeansMissing(name))
         return Fail(Quoted(name), " could be a class or mean none; name it with --unlabelled",
                     kElse);

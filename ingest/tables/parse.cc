@@ -48,6 +48,12 @@ std::optional<absl::int128> ParseCount(std::string_view text, int64_t unit, bool
 }
 
 std::optional<absl::int128> ParseFormatted(std::string_view text, std::string_view format) {
+  if (format == kSpreadsheetDays) {
+    constexpr int64_t kDay = 86'400 * kNanosecondsPerSecond;
+    constexpr int64_t kDaysBefore1970 = 25'569;
+    const std::optional<absl::int128> count = ParseCount(text, kDay, absl::StrContains(text, ','));
+    return count ? std::optional(*count - kDaysBefore1970 * kDay) : std::nullopt;
+  }
   absl::Time time;
   // Abseil's own %Y takes every digit that follows.
   if (!absl::ParseTime(absl::StrReplaceAll(format, {{"%Y", "%E4Y"}}), text, &time, nullptr))

@@ -33,10 +33,12 @@ std::optional<int64_t> WholeNumber(double value, int mantissa_bits);
 // A missing value gives NaN, and true and false give 1 and 0.
 bool ParseReal(std::string_view text, bool decimal_comma, double& value);
 
+inline constexpr std::string_view kSpreadsheetDays = "spreadsheet";
+
 struct TimeStyle {
   // The nanoseconds that a plain number counts since 1970; by default, seconds.
   std::optional<int64_t> time_unit;
-  // As `strptime` takes it. It then stands in for plain numbers.
+  // As `strptime` takes it, or `kSpreadsheetDays`. It then stands in for Unix time.
   std::string time_format;
 };
 

@@ -26,6 +26,12 @@ ENDS = ["--src", 1, "--dst", 2]
         (RING + "4,NA\n", ["--empty-ids", "drop"], ["--null", "NA"], (1, 2)),
         ("src;dst;weight\n2;1;1,200\n", [], ["--decimal-comma"], (2, 1, pytest.approx(1.2))),
         ("src,dst,date\n2,1,19700102\n", [], ["--time-format", "%Y%m%d"], (2, 1, 86_400 * 10**9)),
+        (
+            "src,dst,date\n2,1,25570.5\n",
+            [],
+            ["--time-format", "spreadsheet"],
+            (2, 1, 129_600 * 10**9),
+        ),
         ("src,dst,date\n2,1,1/2/1970\n", [], ["--time-format", "%m/%d/%Y"], (2, 1, 86_400 * 10**9)),
     ],
 )
@@ -41,6 +47,7 @@ def test_edges(text, given, flags, first):
         (["1,5", "2,7", "3"], ["--label-kind", "class"], ["1,5", "2,7", "3"]),
         (["1.1", "1.10", "x"], ["--label-kind", "class"], ["1.1", "1.10", "x"]),
         (["cat", "[not known]", "dog"], ["--label-kind", "class"], ["cat", "[not known]", "dog"]),
+        (["cat", "Cat", "dog"], ["--label-kind", "class"], ["cat", "Cat", "dog"]),
         (["1", "2", "unknown"], ["--unlabelled", "unknown"], ["1", "2", None]),
     ],
 )
@@ -115,7 +122,8 @@ def test_labels_splits_and_ends_never_pass_for_features():
 def test_times_that_miss_the_split_are_refused():
     write("id,time\n1,2017\n2,2018\n3,2019\n", RING)
     flags = [*FILES, "--split-at", "2018-01-01,2019-01-01"]
-    assert "leaves no node in val" in refusal(*flags)
+    assert "--time-format %Y or" in refusal(*flags)
+    assert "leaves no node in val" in refusal(*flags, "--time-unit", "s")
     graph = imported(*flags, "--time-format", "%Y")
     assert graph.column("split") == {1: "train", 2: "val", 3: "test"}
     assert "times run from 2017-01-01 00:00:00 to 2019-01-01 00:00:00" in graph.notes
