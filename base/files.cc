@@ -127,8 +127,9 @@ absl::StatusOr<ScratchFolder> ScratchFolder::Create(const Path& prefix) {
 
 void ScratchFolder::RemoveAbandoned(const Path& prefix) {
   std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(prefix.parent_path(), ignored)) {
-    const std::string& path = entry.path().native();
+  for (const std::string& name :
+       ListFolder(prefix.parent_path()).value_or(std::vector<std::string>())) {
+    const std::string path = prefix.parent_path() / name;
     if (!path.starts_with(prefix.native()) || path.size() != prefix.native().size() + 16) continue;
     if (Lock(path).get() >= 0) std::filesystem::remove_all(path, ignored);
   }

@@ -33,8 +33,7 @@ absl::Status CategoryColumns::Add(const Cells& cells, size_t i, uint32_t column,
   }
   // "1.0" is how 1 is saved in a column that has gaps.
   int64_t integer = 0;
-  const bool is_integer =
-      cells.kind == Cells::Kind::kText && ParseIntegerId(cells.texts[i], integer);
+  const bool is_integer = ParseIntegerCell(cells, i, integer);
   marks_.push_back(
       {column, is_integer ? names.Add(absl::StrCat(integer)) : names.Add(cells.texts[i])});
   indicators_ += names.size() - before;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "graph/text_ids.h"
 
@@ -34,6 +33,26 @@ absl::Status TakeWholeNumbers(Cells& cells) {
   return absl::OkStatus();
 }
 
+// Takes the one spelling that prints back the same, and floats that are surely whole.
+bool ParseIntegerId(std::string_view text, int64_t& id) {
+  if (ParseExactInteger(text, id)) return true;
+  const size_t point = text.find('.');
+  const size_t power = text.find("e+");
+  if (power == std::string_view::npos) {
+    return point < text.size() - 1 && text.find_last_not_of('0') == point &&
+           ParseExactInteger(text.substr(0, point), id) &&
+           WholeNumber(static_cast<double>(id), MantissaBits(sizeof(double)));
+  }
+  // R writes 1e+05 and NumPy 1.230000e+02. With fewer digits than the power, some were cut off.
+  double real = 0;
+  size_t digits = 0;
+  if (!absl::SimpleAtod(text, &real) || !absl::SimpleAtoi(text.substr(power + 1), &digits))
+    return false;
+  const std::optional<int64_t> whole = WholeNumber(real, MantissaBits(sizeof(double)));
+  id = whole.value_or(0);
+  return whole && (point > power || power - point > digits);
+}
+
 absl::Status ParseTexts(IdCells& ids, std::optional<IdType> type) {
   Cells& cells = ids.cells;
   bool all_integers = type != IdType::kText;
@@ -60,30 +79,14 @@ absl::Status ParseTexts(IdCells& ids, std::optional<IdType> type) {
 
 }  // namespace
 
-bool ParseIntegerId(std::string_view text, int64_t& id) {
-  if (ParseExactInteger(text, id)) return true;
-  const size_t point = text.find('.');
-  const size_t power = text.find("e+");
-  if (power == std::string_view::npos) {
-    return point < text.size() - 1 && text.find_last_not_of('0') == point &&
-           ParseExactInteger(text.substr(0, point), id) &&
-           WholeNumber(static_cast<double>(id), MantissaBits(sizeof(double)));
-  }
-  // R writes 1e+05 and NumPy 1.230000e+02. With fewer digits than the power, some were cut off.
-  double real = 0;
-  size_t digits = 0;
-  if (!absl::SimpleAtod(text, &real) || !absl::SimpleAtoi(text.substr(power + 1), &digits))
-    return false;
-  const std::optional<int64_t> whole = WholeNumber(real, MantissaBits(sizeof(double)));
-  id = whole.value_or(0);
-  return whole && (point > power || power - point > digits);
+bool ParseIntegerCell(const Cells& cells, size_t i, int64_t& value) {
+  return cells.kind == Cells::Kind::kString ? ParseExactInteger(cells.texts[i], value)
+                                            : ParseIntegerId(cells.texts[i], value);
 }
 
 bool IdCells::ReadInteger(size_t i, int64_t& id) const {
   id = keys[i];
-  if (!as_text) return true;
-  return cells.kind == Cells::Kind::kString ? ParseExactInteger(cells.texts[i], id)
-                                            : ParseIntegerId(cells.texts[i], id);
+  return !as_text || ParseIntegerCell(cells, i, id);
 }
 
 absl::StatusOr<IdCells> IdCells::Read(const Block& block, size_t column, std::optional<IdType> type,

@@ -29,7 +29,7 @@ struct IdCells {
   void ToTexts();
 };
 
-// Takes the one spelling that prints back the same, and floats that are surely whole.
-bool ParseIntegerId(std::string_view text, int64_t& id);
+// From a cell of text. "7.0" is 7, unless the file declares the column to be text.
+bool ParseIntegerCell(const Cells& cells, size_t i, int64_t& value);
 
 }  // namespace khop

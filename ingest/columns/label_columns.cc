@@ -27,13 +27,13 @@ bool ParseNumber(std::string_view text, bool decimal_comma, double& number) {
 absl::Status CheckName(std::string_view text, bool decimal_comma, std::optional<LabelKind> kind) {
   double number = 0;
   if (MeansMissing(text) || (kind && kind != LabelKind::kReal)) return absl::OkStatus();
-  if (ParseReal(text, decimal_comma, number) ? !std::isfinite(number) : kind.has_value()) {
+  const bool is_real = ParseReal(text, decimal_comma, number);
+  if (is_real ? !std::isfinite(number) : kind.has_value()) {
     return Invalid(Quoted(text),
                    " is not a finite number; correct it, name it with --unlabelled, or pass "
                    "--label-kind class");
   }
-  if (ParseReal(text, decimal_comma, number) || !ParseReal(text, !decimal_comma, number))
-    return absl::OkStatus();
+  if (is_real || !ParseReal(text, !decimal_comma, number)) return absl::OkStatus();
   return Invalid(Quoted(text), " could be a number, a list or a name; pass ",
                  decimal_comma ? "--decimal-point" : "--decimal-comma, --list-separator ','",
                  " or --label-kind class");

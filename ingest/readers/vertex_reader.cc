@@ -93,10 +93,9 @@ absl::StatusOr<InputVertices> VertexReader::Finish(bool is_alone) && {
   InputVertices vertices{.name = source_.name};
   KHOP_RETURN_IF_ERROR(ids_.map.ReviewTexts(context_.notes));
   for (VertexTable& table : tables_) {
-    Array<InputRow> rows = Padded(table.rows_of_vertices, ids_.map.size());
-    if (!table.has_ids) {
-      KHOP_ASSIGN_OR_RETURN(rows, MatchRows(table.name, table.attributes.rows()));
-    }
+    KHOP_ASSIGN_OR_RETURN(Array<InputRow> rows,
+                          table.has_ids ? Padded(table.rows_of_vertices, ids_.map.size())
+                                        : MatchRows(table.name, table.attributes.rows()));
     KHOP_RETURN_IF_ERROR(Merge(table, std::move(rows), vertices));
   }
   KHOP_RETURN_IF_ERROR(ReviewTimes(source_, vertices.attributes.times, context_.notes));
