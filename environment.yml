@@ -39,6 +39,8 @@ dependencies:
   - pytest-xdist=3.8.0
   - python=3.12
   - pytorch_geometric=2.7.0
+  - scikit-learn=1.9.1
+  - tensorboard=2.20.0
   # Lint
   - clang-22=22.1.0  # for the built-in headers that clang-tidy needs
   - clang-tools=22.1.0
