@@ -2,51 +2,24 @@
 
 import argparse
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import graphs
 import khop_runs
 from khop_runs import Source, bench, serving
-from peers import Peers
+from rows import VERSUS, Rows, megabytes, versus
 from tables import tables_of
+from testbed import CACHE_A_TENTH, ONE_THREAD, Testbed
+from training import accuracy, ddp, prediction, training
 from workload import Workload
 
-Rows = Iterator[list[str]]
 SAMPLING, FEATURES = Workload(), Workload(features=True)
-ONE_THREAD = ("--threads", 1)
 NO_CACHE = ("--cache-size", 0)
-VERSUS = ["Work", "khop", "Peer", "Ratio"]
 
 
-def versus(work: str, ours: float, peer: str, theirs: float, unit: str) -> list[str]:
-    def shown(value: float) -> str:
-        return f"{value:,.0f}{unit}" if value >= 100 else f"{value:.3g}{unit}"
-
-    return [work, shown(ours), f"{peer} {shown(theirs)}", f"{ours / theirs:.3g}"]
-
-
-def megabytes(count: float) -> str:
-    return f"{count / 1e6:,.0f} MB"
-
-
-class Comparison:
-    def __init__(self, work: Path, own: list[Path]) -> None:
-        self.work, self.own, self.peers = work, own, Peers(work)
-        self.products = graphs.arrays_of("products", work)
-        self.imports: dict[Path, tuple[Path, float, int]] = {}
-
-    def imported(self, arrays: Path) -> tuple[Path, float, int]:
-        """The graph, and import's seconds and bytes. Once a run, so that it is this build's."""
-        if arrays not in self.imports:
-            graph = self.work / "graphs" / arrays.name
-            self.imports[arrays] = (graph, *khop_runs.import_folder(arrays, graph))
-        return self.imports[arrays]
-
-    def stored(self, arrays: Path) -> Path:
-        return self.imported(arrays)[0]
-
+class Comparison(Testbed):
     def host(self) -> Rows:
         yield VERSUS
         source = Source(self.stored(self.products))
@@ -59,16 +32,13 @@ class Comparison:
 
     def cluster(self) -> Rows:
         yield VERSUS
-        parts = self.work / "distdgl"
-        if not (parts / "graph.json").exists():
-            self.peers.partition(self.products, 2, parts)
-        theirs = self.peers.cluster(parts)
+        theirs = self.peers.cluster(self.halves())
         graph = self.stored(self.products)
-        tenth = ("--cache-size", graphs.PRODUCTS.vertices * graphs.PRODUCTS.features * 4 // 10)
+        flags = (*ONE_THREAD, *CACHE_A_TENTH)
         for servers in (2, 8):
             with serving(graph, servers) as source:
                 for workload, key in ((SAMPLING, "sampling"), (FEATURES, "features")):
-                    ours = bench(source, workload, *ONE_THREAD, *tenth, clients=2, map_own=True)
+                    ours = bench(source, workload, *flags, clients=2, map_own=True)
                     name = f"{servers} servers, sampling{' with features' * workload.features}"
                     yield versus(name, ours.batches_per_second, "DistDGL", theirs[key], "/s")
                 sent = ours.remote_bytes / 1e6, theirs["features_bytes"] / 1e6
@@ -220,32 +190,33 @@ class Comparison:
             yield [str(servers), f"{far.requests:.1f}", cpu, megabytes(bare), megabytes(cached)]
 
 
+TABLES: dict[str, Callable[[Comparison], Rows]] = {
+    table.__name__: table
+    for table in (
+        *(Comparison.host, Comparison.cluster, Comparison.order, Comparison.tables, training),
+        *(Comparison.spilling, Comparison.tenfold, Comparison.wide, Comparison.growth),
+        *(Comparison.servers, ddp, prediction, accuracy),
+    )
+}
+
+
 def main() -> None:
-    tables = [
-        "host",
-        "cluster",
-        "order",
-        "tables",
-        "spilling",
-        "tenfold",
-        "wide",
-        "growth",
-        "servers",
-    ]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=tables, default=tables[:4])
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES)[:5])
     parser.add_argument("--work", type=Path, required=True, help="for the peers and the graphs")
     parser.add_argument(
         "--graph",
         type=Path,
         action="append",
         default=[],
-        help="a folder of arrays to add to `wide`",
+        help="a folder of arrays to add to `wide`, and to train on in `accuracy`",
     )
     args = parser.parse_args()
+    if "accuracy" in args.tables and not args.graph:
+        parser.error("`accuracy` needs a --graph")
     comparison = Comparison(args.work, [folder.resolve() for folder in args.graph])
     for table in args.tables:
-        rows = getattr(comparison, table)()
+        rows = TABLES[table](comparison)
         heading = next(rows)
         print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|", flush=True)
         for row in rows:

@@ -132,3 +132,18 @@ def arrays_of(name: str, work: Path) -> Path:
     if not (folder / "test_idx.npy").exists():
         generate(SHAPES[name], folder)
     return folder
+
+
+def split_size(arrays: Path, split: str) -> int:
+    return len(np.load(arrays / f"{split}_idx.npy", mmap_mode="r"))
+
+
+def without_test_split(arrays: Path) -> Path:
+    """A folder beside it, of links to its other files."""
+    folder = arrays.with_name(f"{arrays.name}-no-test")
+    folder.mkdir(exist_ok=True)
+    for path in arrays.glob("*.npy"):
+        link = folder / path.name
+        if path.stem != "test_idx" and not link.exists():
+            link.symlink_to(Path("..", arrays.name, path.name))
+    return folder

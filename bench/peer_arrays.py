@@ -11,13 +11,28 @@ def load(arrays: Path, name: str) -> Any:
     return torch.from_numpy(np.load(arrays / f"{name}.npy"))
 
 
-def load_columns(arrays: Path) -> tuple[Any, Any]:
+def load_columns(arrays: Path, self_loops: bool = False) -> tuple[Any, Any]:
     """The offsets and sources of the undirected graph, in the 32 bits that suit peers best."""
     first, second = np.load(arrays / "edge_index.npy")
     count = len(np.load(arrays / "y.npy", mmap_mode="r"))
-    pairs = np.concatenate((first * count + second, second * count + first))
+    loops = np.arange(count if self_loops else 0) * (count + 1)
+    pairs = np.concatenate((first * count + second, second * count + first, loops))
     pairs.sort()
     offsets = np.searchsorted(pairs, np.arange(count + 1) * count)
     return torch.from_numpy(offsets.astype(np.int32)), torch.from_numpy(
         (pairs % count).astype(np.int32)
     )
+
+
+def load_edges(arrays: Path) -> Any:
+    """PyG's `edge_index`, sorted by target."""
+    offsets, sources = load_columns(arrays)
+    return torch.stack((sources, torch.repeat_interleave(offsets.diff())))
+
+
+def load_dgl_graph(arrays: Path, self_loops: bool = False) -> Any:
+    import dgl
+
+    offsets, sources = load_columns(arrays, self_loops)
+    columns = (offsets, sources, torch.empty(0, dtype=torch.int32))
+    return dgl.graph(("csc", columns), num_nodes=len(offsets) - 1).formats("csc")

@@ -5,12 +5,14 @@ import json
 import os
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import dgl
 import torch.distributed
 from processes import free_port
-from workload import Workload
+from workload import Recipe, Workload
 
 BATCHES = 24
 
@@ -29,20 +31,7 @@ def loopback_bytes() -> int:
     return int(Path("/sys/class/net/lo/statistics/tx_bytes").read_text())
 
 
-def main(machine: int, graph_name: str, rendezvous: Path) -> None:
-    pretend_to_be(machine, graph_name)
-    # A server never returns from here.
-    dgl.distributed.initialize(os.environ["DGL_IP_CONFIG"])
-    torch.distributed.init_process_group("gloo", rendezvous.as_uri(), rank=machine, world_size=2)
-    graph = dgl.distributed.DistGraph(graph_name)
-    train = dgl.distributed.node_split(graph.ndata["train_mask"], graph.get_partition_book())
-    workload = Workload()
-    sampler = dgl.dataloading.NeighborSampler(workload.counts()[::-1])
-    loader = dgl.dataloading.DistNodeDataLoader(
-        graph, train, sampler, batch_size=workload.batch_size, shuffle=True, drop_last=True
-    )
-    batches = itertools.chain.from_iterable(itertools.repeat(loader))
-
+def time_loading(graph: Any, batches: Iterator[Any]) -> dict[str, float]:
     def take(count: int, features: bool) -> None:
         for vertices, seeds, _ in itertools.islice(batches, count):
             if features:
@@ -56,6 +45,33 @@ def main(machine: int, graph_name: str, rendezvous: Path) -> None:
         take(BATCHES, features)
         figures[name] = 2 * BATCHES / (time.perf_counter() - start)
         figures[f"{name}_bytes"] = (loopback_bytes() - sent) / (2 * BATCHES)
+    return figures
+
+
+def time_training(graph: Any, batches: Iterator[Any], recipe: Recipe) -> dict[str, float]:
+    # Imported here, it adds nothing to a server's start.
+    from peer_models import Model, step_seconds
+
+    features, labels = graph.ndata["x"], graph.ndata["y"]
+    model = torch.nn.parallel.DistributedDataParallel(Model(recipe, features.shape[1]))
+    loaded = ((blocks, features[vertices], labels[seeds]) for vertices, seeds, blocks in batches)
+    return {"step_seconds": step_seconds(model, recipe, loaded, torch.distributed.barrier)}
+
+
+def main(machine: int, graph_name: str, rendezvous: Path, recipe: Recipe | None) -> None:
+    pretend_to_be(machine, graph_name)
+    # A server never returns from here.
+    dgl.distributed.initialize(os.environ["DGL_IP_CONFIG"])
+    torch.distributed.init_process_group("gloo", rendezvous.as_uri(), rank=machine, world_size=2)
+    graph = dgl.distributed.DistGraph(graph_name)
+    train = dgl.distributed.node_split(graph.ndata["train_mask"], graph.get_partition_book())
+    workload = recipe or Workload()
+    sampler = dgl.dataloading.NeighborSampler(workload.counts()[::-1])
+    loader = dgl.dataloading.DistNodeDataLoader(
+        graph, train, sampler, batch_size=workload.batch_size, shuffle=True, drop_last=True
+    )
+    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+    figures = time_training(graph, batches, recipe) if recipe else time_loading(graph, batches)
     if machine == 0:
         rendezvous.with_name("figures.json").write_text(json.dumps(figures))
     torch.distributed.barrier()
@@ -63,4 +79,5 @@ def main(machine: int, graph_name: str, rendezvous: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), sys.argv[2], Path(sys.argv[3]))
+    given = Recipe.from_json(sys.argv[4]) if len(sys.argv) > 4 else None
+    main(int(sys.argv[1]), sys.argv[2], Path(sys.argv[3]), given)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peer_arrays import load, load_columns
+from peer_arrays import load, load_dgl_graph, load_edges
 from workload import Workload
 
 # Yields once for each batch, without end.
@@ -25,8 +25,7 @@ def dgl_stream(arrays: Path) -> Stream:
     import dgl
 
     features, labels, train = (load(arrays, name) for name in ("x", "y", "train_idx"))
-    columns = (*load_columns(arrays), torch.empty(0, dtype=torch.int32))
-    graph = dgl.graph(("csc", columns), num_nodes=len(labels)).formats("csc")
+    graph = load_dgl_graph(arrays)
 
     def stream(workload: Workload) -> Iterator[object]:
         # On one thread this is quicker than the fused sampler and than GraphBolt.
@@ -47,8 +46,7 @@ def pyg_stream(arrays: Path) -> Stream:
     from torch_geometric.loader import NeighborLoader
 
     features, labels, train = (load(arrays, name) for name in ("x", "y", "train_idx"))
-    offsets, sources = load_columns(arrays)
-    edges = torch.stack((sources, torch.repeat_interleave(offsets.diff())))
+    edges = load_edges(arrays)
 
     def stream(workload: Workload) -> Iterator[object]:
         columns = {"x": features, "y": labels} if workload.features else {}

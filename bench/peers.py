@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from processes import Process, await_line, free_port, result_of, running
-from workload import Workload
+from workload import Recipe, Workload
 
 PACKAGES = {
     "dgl": [
@@ -79,16 +79,32 @@ class Peers:
         with self.start("dgl", "peer_partition.py", *arguments, GLIBC_TUNABLES="") as process:
             return result_of(process)
 
-    def import_tables(self, folder: Path) -> Any:
-        """The `seconds` and peak `bytes` of pandas and DGL, on all cores."""
+    def on_all_cores(self, peer: str, script: str, *arguments: object, **variables: object) -> Any:
         threads = len(os.sched_getaffinity(0))
-        with self.start(
-            "dgl", "peer_import.py", folder, OMP_NUM_THREADS=threads, GLIBC_TUNABLES=""
-        ) as process:
+        with self.start(peer, script, *arguments, OMP_NUM_THREADS=threads, **variables) as process:
             return result_of(process)
 
-    def cluster(self, parts: Path) -> dict[str, float]:
-        """DistDGL with two servers and two trainers, each of which maps its own partition."""
+    def import_tables(self, folder: Path) -> Any:
+        """The `seconds` and peak `bytes` of pandas and DGL."""
+        return self.on_all_cores("dgl", "peer_import.py", folder, GLIBC_TUNABLES="")
+
+    def step_seconds(self, arrays: Path, recipe: Recipe, split: str = "train") -> float:
+        """DGL's, with a gradient only for the split `train`."""
+        return float(self.on_all_cores("dgl", "peer_training.py", arrays, recipe.to_json(), split))
+
+    def prediction_seconds(self, arrays: Path, recipe: Recipe, way: str) -> float:
+        """DGL's, in `batches` or on the `whole` graph, without loading it or writing a file."""
+        return float(self.on_all_cores("dgl", "peer_prediction.py", arrays, recipe.to_json(), way))
+
+    def test_scores(self, arrays: Path, recipe: Recipe, seeds: int) -> Any:
+        """The metric's name, `accuracy` or `auc`, and PyG's score with each seed."""
+        return self.on_all_cores("pyg", "peer_accuracy.py", arrays, recipe.to_json(), seeds)
+
+    def cluster(self, parts: Path, recipe: Recipe | None = None) -> dict[str, float]:
+        """DistDGL with two servers and two trainers, each of which maps its own partition.
+
+        With a recipe they train, and otherwise they only load batches.
+        """
         config = json.loads((parts / "graph.json").read_text())
         name = f"khopbench{os.getpid()}m"
         with contextlib.ExitStack() as stack:
@@ -113,6 +129,7 @@ class Peers:
                     "PYTHONUNBUFFERED": 1,
                 }
                 arguments = [machine, f"{name}{machine}", scratch / "rendezvous"]
+                arguments += [recipe.to_json()] if recipe else []
                 return stack.enter_context(
                     self.start("dgl", "peer_cluster.py", *arguments, **variables)
                 )
