@@ -43,7 +43,8 @@ size_t Batch::CountBytes() const {
   size_t bytes = sizeof(Batch) + seed_ordinals.size_bytes() + CountVertices() * sizeof(Vertex);
   for (const std::vector<EdgeSet>& hop : hops) {
     for (const EdgeSet& edges : hop) {
-      bytes += edges.offsets.size_bytes() + edges.sources.size_bytes();
+      bytes += edges.offsets.size_bytes() + edges.sources.size_bytes() + edges.rows.size_bytes();
+      for (const Buffer<std::byte>& column : edges.columns) bytes += column.size();
     }
   }
   for (const Buffer<std::byte>& column : columns) bytes += column.size();

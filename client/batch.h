@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@ struct Plan {
   std::vector<int64_t> fanouts;
   Layout layout = Layout::kBlocks;
   std::vector<ColumnRequest> columns;
+  // Of every sampled edge, so each relation must have them.
+  std::vector<std::string> edge_columns;
 };
 
 // Reads "15,10" or "all,all".
@@ -52,6 +55,10 @@ struct EdgeSet {
   Position first_destination{};
   Buffer<int64_t> offsets;
   Buffer<Position> sources;
+  // Only if the plan has edge columns, and in the order of `sources`: each edge's row in its
+  // relation's table, and those columns as stored.
+  Buffer<Row> rows;
+  std::vector<Buffer<std::byte>> columns;
 
   size_t destinations() const { return offsets.size() - 1; }
   std::span<const Position> SourcesOf(size_t destination) const {
@@ -71,6 +78,15 @@ struct Batch {
   std::vector<std::vector<EdgeSet>> hops;
   // The plan's columns, as stored, in the order of their vertices.
   std::vector<Buffer<std::byte>> columns;
+  // Whatever its user derives from it, kept along so that its memory too is used again.
+  std::shared_ptr<void> attachment;
+
+  // Made at the first call. All batches of a loader must take the same type.
+  template <typename T>
+  T& Attached() {
+    if (attachment == nullptr) attachment = std::make_shared<T>();
+    return *static_cast<T*>(attachment.get());
+  }
 
   int64_t CountVertices() const;
   int64_t CountEdges() const;

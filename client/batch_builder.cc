@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace khop {
+namespace {
+
+// Makes room in `values` for a column of so many rows.
+GatherTarget TargetIn(Buffer<std::byte>& values, const Table& table, std::string_view name,
+                      size_t rows) {
+  const int column = table.ColumnIndex(name);
+  const size_t row_bytes = table.columns[column].row_bytes();
+  values.clear();
+  return {column, row_bytes, values.extend(rows * row_bytes)};
+}
+
+}  // namespace
 
 absl::Status CheckPlan(const Schema& schema, const Plan& plan) {
   for (const int64_t fanout : plan.fanouts) {
@@ -12,6 +24,13 @@ absl::Status CheckPlan(const Schema& schema, const Plan& plan) {
     if (column.type < 0 || column.type >= schema.types.size() ||
         !schema.VerticesOf(column.type).FindColumn(column.name)) {
       return absl::NotFoundError(absl::StrCat("the graph's vertices have no '", column.name, "'"));
+    }
+  }
+  for (const std::string& column : plan.edge_columns) {
+    for (const Relation& relation : schema.relations) {
+      if (schema.tables[relation.table].FindColumn(column)) continue;
+      return absl::NotFoundError(
+          absl::StrCat("the edges of the relation '", relation.name, "' have no '", column, "'"));
     }
   }
   return absl::OkStatus();
@@ -39,9 +58,11 @@ absl::Status BatchBuilder::SampleHop(int hop, Batch& batch) {
     EdgeSet& edges = batch.hops[hop][relation];
     edges.first_destination = static_cast<Position>(first);
     SampleQuery& query = samples_[relation];
-    query.spec = {relation, plan_.fanouts[hop], SampleKey(batch.id, hop, relation)};
+    query.spec = {relation, plan_.fanouts[hop], SampleKey(batch.id, hop, relation),
+                  !plan_.edge_columns.empty()};
     query.vertices = std::span(reached.vertices).subspan(first);
     query.offsets = &edges.offsets;
+    query.edge_rows = &edges.rows;
   }
   return router_.Sample(samples_);
 }
@@ -76,10 +97,8 @@ absl::Status BatchBuilder::GatherColumns(Batch& batch) {
     const std::span<const Vertex> rows(
         reached.vertices.data(), request.seeds_only ? reached.ends.front() : reached.ends.back());
     const int table = schema.types[request.type].table;
-    const int column = schema.tables[table].ColumnIndex(request.name);
-    const size_t row_bytes = schema.tables[table].columns[column].row_bytes();
-    batch.columns[i].clear();
-    const GatherTarget target{column, row_bytes, batch.columns[i].extend(rows.size() * row_bytes)};
+    const GatherTarget target =
+        TargetIn(batch.columns[i], schema.tables[table], request.name, rows.size());
     // Columns of the same rows share a query, so that the rows travel once.
     const auto shared = std::ranges::find_if(queries, [&](const GatherQuery& query) {
       return query.table == table && query.rows.size() == rows.size();
@@ -90,7 +109,23 @@ absl::Status BatchBuilder::GatherColumns(Batch& batch) {
       shared->targets.push_back(target);
     }
   }
+  if (!plan_.edge_columns.empty()) AddEdgeQueries(batch, queries);
   return router_.Gather(queries);
+}
+
+void BatchBuilder::AddEdgeQueries(Batch& batch, std::vector<GatherQuery>& queries) const {
+  const Schema& schema = router_.schema();
+  for (std::vector<EdgeSet>& hop : batch.hops) {
+    for (size_t relation = 0; relation < hop.size(); ++relation) {
+      EdgeSet& edges = hop[relation];
+      GatherQuery& query = queries.emplace_back(schema.relations[relation].table, edges.rows);
+      edges.columns.resize(plan_.edge_columns.size());
+      for (size_t i = 0; i < edges.columns.size(); ++i) {
+        query.targets.push_back(TargetIn(edges.columns[i], schema.tables[query.table],
+                                         plan_.edge_columns[i], edges.rows.size()));
+      }
+    }
+  }
 }
 
 }  // namespace khop

@@ -23,6 +23,7 @@ class BatchBuilder {
   absl::Status SampleHop(int hop, Batch& batch);
   absl::Status RelabelHop(int hop, int type, Batch& batch);
   absl::Status GatherColumns(Batch& batch);
+  void AddEdgeQueries(Batch& batch, std::vector<GatherQuery>& queries) const;
 
   Router& router_;
   const Plan& plan_;

@@ -26,6 +26,7 @@ void PackRows(const Selection& selection, rpc::Integers& packed) {
 bool IsWhole(const SampleTask& task) {
   if (task.out->counts.size() != CountRows(task.vertices)) return false;
   uint64_t unclaimed = task.out->sources.size();
+  if (task.out->edge_rows.size() != (task.spec.with_edge_rows ? unclaimed : 0)) return false;
   for (const uint64_t count : task.out->counts) {
     if (count > unclaimed) return false;
     unclaimed -= count;
@@ -46,6 +47,7 @@ rpc::SampleRequest SampleExchange::MakeRequest() const {
     encoded.set_relation(task.spec.relation);
     encoded.set_fanout(task.spec.fanout);
     encoded.set_key(task.spec.key);
+    encoded.set_with_edge_rows(task.spec.with_edge_rows);
     PackRows(task.vertices, *encoded.mutable_vertices());
   }
   return request;
@@ -55,6 +57,7 @@ absl::Status SampleExchange::Accept(const Reply& reply) {
   if (reply.task() < 0 || reply.task() >= tasks_.size()) return TooLong();
   Neighbours& out = *tasks_[reply.task()].out;
   KHOP_RETURN_IF_ERROR(Unpack(reply.counts(), out.counts));
+  KHOP_RETURN_IF_ERROR(Unpack(reply.edge_rows(), out.edge_rows));
   return Unpack(reply.neighbours(), out.sources);
 }
 

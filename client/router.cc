@@ -62,13 +62,15 @@ void Router::Collect(const Deal& deal, SampleQuery& query) {
   struct Unread {
     const int64_t* counts;
     const Vertex* sources;
+    const Row* edge_rows;
   };
   std::vector<Unread> unread;
   unread.reserve(deal.neighbours.size());
   for (const Neighbours& each : deal.neighbours) {
-    unread.push_back({each.counts.data(), each.sources.data()});
+    unread.push_back({each.counts.data(), each.sources.data(), each.edge_rows.data()});
   }
   query.pieces.clear();
+  if (query.spec.with_edge_rows) query.edge_rows->clear();
   query.offsets->resize(query.vertices.size() + 1);
   int64_t* offset = query.offsets->data();
   int64_t total = *offset++ = 0;
@@ -78,6 +80,9 @@ void Router::Collect(const Deal& deal, SampleQuery& query) {
     query.pieces.emplace_back(unread[route].sources, total - before);
     unread[route].counts += size;
     unread[route].sources += total - before;
+    if (!query.spec.with_edge_rows) continue;
+    query.edge_rows->append({unread[route].edge_rows, query.pieces.back().size()});
+    unread[route].edge_rows += total - before;
   }
 }
 

@@ -15,6 +15,8 @@ struct SampleQuery {
   // pieces stay valid until the router samples again.
   Buffer<int64_t>* offsets = nullptr;
   std::vector<std::span<const Vertex>> pieces;
+  // If `spec` asks for them, receives the edges' rows in the order of the pieces.
+  Buffer<Row>* edge_rows = nullptr;
 };
 
 struct GatherQuery {

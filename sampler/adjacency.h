@@ -22,7 +22,8 @@ class Adjacency {
         edge_table_(relation.table),
         ends_column_(graph.schema().tables[vertex_table_].ColumnIndex(relation.EndsColumn())),
         source_column_(graph.schema().tables[edge_table_].ColumnIndex(kSourceColumn)),
-        cursor_(graph, vertex_table_) {}
+        cursor_(graph, vertex_table_),
+        row_cursor_(graph, vertex_table_) {}
 
   // Points `lists[i]` at the sources of `tile[i]`, which have passed their checksums.
   absl::Status Read(std::span<const Vertex> tile, List* lists) {
@@ -50,6 +51,15 @@ class Adjacency {
     return absl::OkStatus();
   }
 
+  // After `Read`, sets `rows[i]` to the row of the first edge in `lists[i]`.
+  void FindFirstRows(std::span<const Vertex> tile, const List* lists, int64_t* rows) {
+    const std::vector<int64_t>& bounds = graph_.schema().tables[edge_table_].bounds;
+    for (size_t i = 0; i < tile.size(); ++i) {
+      if (!row_cursor_.Covers(tile[i])) row_cursor_.Seek(tile[i]);
+      rows[i] = bounds[row_cursor_.chunk()] + (lists[i].data() - places_[i].view.sources);
+    }
+  }
+
  private:
   struct ChunkView {
     const Chunk* chunk;
@@ -75,6 +85,8 @@ class Adjacency {
   int ends_column_;
   int source_column_;
   RowCursor cursor_;
+  // Apart from `cursor_`, so that `Read` keeps nothing for the sake of edge rows.
+  RowCursor row_cursor_;
   ChunkView current_{};
   std::array<Place, kTileVertices> places_;
 };

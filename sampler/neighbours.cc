@@ -23,7 +23,8 @@ size_t CountEdges(std::span<const List<Word>> lists, size_t limit, Neighbours& o
   return total;
 }
 
-// A strategy appends its choice from each list of a tile to `out`.
+// A strategy's `Choose` appends its choice from each list of a tile to `out`. `AddEdgeRows` may
+// follow, given the row of each list's first edge.
 template <typename Word>
 class TakeAll {
  public:
@@ -35,6 +36,15 @@ class TakeAll {
       const List<Word> ahead = lists[std::min(i + kListsAhead, lists.size() - 1)];
       Prefetch(ahead.data(), std::min<size_t>(ahead.size_bytes(), 8 * kCacheLineBytes));
       for (const Word source : lists[i]) *sources++ = static_cast<Vertex>(source);
+    }
+  }
+
+  static void AddEdgeRows(std::span<const List<Word>> lists, const int64_t* first_rows,
+                          Neighbours& out) {
+    for (size_t i = 0; i < lists.size(); ++i) {
+      int64_t next = first_rows[i];
+      std::generate_n(out.edge_rows.extend(lists[i].size()), lists[i].size(),
+                      [&] { return Row{next++}; });
     }
   }
 };
@@ -62,6 +72,16 @@ class DrawUniform {
     for (size_t i = 0; i < total; ++i) {
       __builtin_prefetch(picks[i + kPicksAhead]);
       sources[i] = static_cast<Vertex>(*picks[i]);
+    }
+  }
+
+  void AddEdgeRows(std::span<const List<Word>> lists, const int64_t* first_rows,
+                   Neighbours& out) const {
+    const Word* const* pick = picks_.data();
+    for (size_t i = 0; i < lists.size(); ++i) {
+      const size_t count = std::min(lists[i].size(), fanout_);
+      std::generate_n(out.edge_rows.extend(count), count,
+                      [&] { return Row{first_rows[i] + (*pick++ - lists[i].data())}; });
     }
   }
 
@@ -135,14 +155,25 @@ class DrawUniform {
   LargeDraw large_draw_;
 };
 
+// Out of line, so that it takes no registers from the draws.
 template <typename Word, typename Strategy>
-absl::Status SampleTiles(Adjacency<Word>& adjacency, Strategy strategy,
+[[gnu::noinline]] void AddEdgeRows(Adjacency<Word>& adjacency, const Strategy& strategy,
+                                   std::span<const Vertex> tile, const List<Word>* lists,
+                                   Neighbours& out) {
+  std::array<int64_t, kTileVertices> first_rows;
+  adjacency.FindFirstRows(tile, lists, first_rows.data());
+  strategy.AddEdgeRows({lists, tile.size()}, first_rows.data(), out);
+}
+
+template <typename Word, typename Strategy>
+absl::Status SampleTiles(Adjacency<Word>& adjacency, Strategy strategy, bool with_edge_rows,
                          std::span<const Vertex> vertices, Neighbours& out) {
   std::array<List<Word>, kTileVertices> lists;
   while (!vertices.empty()) {
     const std::span<const Vertex> tile = vertices.first(std::min(vertices.size(), lists.size()));
     KHOP_RETURN_IF_ERROR(adjacency.Read(tile, lists.data()));
     strategy.Choose(tile.data(), {lists.data(), tile.size()}, out);
+    if (with_edge_rows) AddEdgeRows(adjacency, strategy, tile, lists.data(), out);
     vertices = vertices.subspan(tile.size());
   }
   return absl::OkStatus();
@@ -153,8 +184,8 @@ absl::Status Sample(const StoredGraph& graph, const SampleSpec& spec,
                     std::span<const Vertex> vertices, Neighbours& out) {
   Adjacency<Word> adjacency(graph, graph.schema().relations[spec.relation]);
   return spec.fanout == kAllNeighbours
-             ? SampleTiles(adjacency, TakeAll<Word>(), vertices, out)
-             : SampleTiles(adjacency, DrawUniform<Word>(spec), vertices, out);
+             ? SampleTiles(adjacency, TakeAll<Word>(), spec.with_edge_rows, vertices, out)
+             : SampleTiles(adjacency, DrawUniform<Word>(spec), spec.with_edge_rows, vertices, out);
 }
 
 }  // namespace

@@ -15,16 +15,21 @@ struct SampleSpec {
   // At most this many incoming edges per vertex, uniformly and without replacement.
   int64_t fanout = kAllNeighbours;
   uint64_t key = 0;
+  // Whether to give each sampled edge's row too. It changes no draw.
+  bool with_edge_rows = false;
 };
 
 // Ragged: the first `counts[0]` sources belong to the first vertex, and so on.
 struct Neighbours {
   Buffer<int64_t> counts;
   Buffer<Vertex> sources;
+  // In the relation's table: one for each source if they were asked for, and otherwise none.
+  Buffer<Row> edge_rows;
 
   void clear() {
     counts.clear();
     sources.clear();
+    edge_rows.clear();
   }
 };
 

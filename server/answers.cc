@@ -49,12 +49,14 @@ absl::Status SendNeighbours(int task, const Neighbours& neighbours, bool is_last
                             Send<rpc::SampleReply> send) {
   std::span<const int64_t> counts = neighbours.counts;
   std::span<const Vertex> sources = neighbours.sources;
+  std::span<const Row> edge_rows = neighbours.edge_rows;
   // A hub's neighbours can fill many pieces.
   while (!counts.empty() || !sources.empty()) {
     rpc::SampleReply reply;
     reply.set_task(task);
     Pack(TakeFront(counts, 2 * kPieceWords), *reply.mutable_counts());
     Pack(TakeFront(sources, 2 * kPieceWords), *reply.mutable_neighbours());
+    if (!edge_rows.empty()) Pack(TakeFront(edge_rows, 2 * kPieceWords), *reply.mutable_edge_rows());
     KHOP_RETURN_IF_ERROR(send(reply, is_last && counts.empty() && sources.empty()));
   }
   return absl::OkStatus();
@@ -118,7 +120,10 @@ absl::Status Answer(const StoredGraph& graph, const rpc::SampleRequest& request,
   const std::shared_ptr<Scratch> scratch = Borrow<Scratch>();
   for (int index = 0; index < request.tasks_size(); ++index) {
     const rpc::SampleRequest::Task& task = request.tasks(index);
-    const SampleSpec spec{.relation = task.relation(), .fanout = task.fanout(), .key = task.key()};
+    const SampleSpec spec{.relation = task.relation(),
+                          .fanout = task.fanout(),
+                          .key = task.key(),
+                          .with_edge_rows = task.with_edge_rows()};
     KHOP_ASSIGN_OR_RETURN(Unpacker vertices, Unpacker::Open(task.vertices()));
     while (vertices.remaining() > 0) {
       Neighbours& found = scratch->neighbours;

@@ -25,6 +25,8 @@ inline std::string BytesOf(const Batch& batch) {
       absl::StrAppend(&bytes, Number(edges.first_destination));
       add(edges.offsets);
       add(edges.sources);
+      if (!edges.columns.empty()) add(edges.rows);
+      for (const Buffer<std::byte>& column : edges.columns) add(column);
     }
   }
   for (const Buffer<std::byte>& column : batch.columns) add(column);
