@@ -8,14 +8,15 @@ find_library(METIS_LIBRARY metis REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 
 khop_library(khop_ingest
-  SOURCES array.cc blueprint.cc generate.cc halves.cc import.cc incoming.cc placement.cc store.cc
-          stored_tables.cc
+  SOURCES array.cc blueprint.cc generate.cc halves.cc id_list.cc import.cc incoming.cc placement.cc
+          result_table.cc store.cc stored_tables.cc
           columns/attributes.cc columns/categories.cc columns/id_cells.cc columns/id_map.cc
           columns/label_columns.cc columns/label_kinds.cc columns/names.cc columns/numbers.cc
           columns/roles.cc
           order/bisection.cc order/coarsening.cc order/locality_order.cc
           readers/drawn_splits.cc readers/edge_reader.cc readers/edge_roles.cc readers/splits.cc
           readers/vertex_reader.cc readers/vertex_roles.cc readers/vertex_table.cc
+          results/csv_sink.cc results/parquet_sink.cc
           sources/layouts.cc sources/named_files.cc sources/ogb.cc sources/schema_file.cc
           sources/settings.cc
           tables/array_table.cc tables/cells.cc tables/index_lists.cc tables/line_reader.cc
