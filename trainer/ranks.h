@@ -20,7 +20,8 @@ struct Ranks {
   // Whether torchrun hosts the store at `master`, rather than rank 0.
   bool launcher_hosts_store = false;
 
-  // Reads torchrun's variables. Without them, this is the only rank.
+  // Reads torchrun's variables, or else those of an srun task. Without either, this is the only
+  // rank.
   static absl::StatusOr<Ranks> FromEnvironment();
 
   // Fails if several ranks have nowhere to meet.
