@@ -35,8 +35,9 @@ class DraftTable final : public ResultTable {
     SinkOrError sink = format == Format::kParquet
                            ? NewParquetSink(draft(), layout_)
                            : NewCsvSink(draft(), layout_, format == Format::kGzippedCsv);
-    if (sink.ok()) sink_ = *std::move(sink);
-    return Named(sink.status());
+    if (!sink.ok()) return Named(sink.status());
+    sink_ = *std::move(sink);
+    return absl::OkStatus();
   }
 
   absl::Status Append(std::span<const std::string> ids, std::span<const int32_t> labels,
