@@ -40,13 +40,28 @@ std::string DescribeEnd(int status) {
 
 }  // namespace
 
-Children::~Children() {
-  // Frozen together first, so that no job reports the end of another as a failure.
-  for (const int signal : {SIGSTOP, SIGKILL}) {
+void Children::StopJobs() {
+  const auto tell_jobs = [&](int signal) {
     for (const Child& child : running_) {
       if (child.is_job) kill(child.pid, signal);
     }
+  };
+  const auto has_ended = [](const Child& child) {
+    return child.is_job && waitpid(child.pid, nullptr, WNOHANG) != 0;
+  };
+  tell_jobs(SIGTERM);
+  // Time for a step and a checkpoint, within the 30 s that most schedulers grant this process.
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(20);
+  while (std::ranges::any_of(running_, &Child::is_job) && Clock::now() < deadline) {
+    const bool is_impatient = signals_.Await(Seconds(0.1)) == SIGINT;
+    std::erase_if(running_, has_ended);
+    if (is_impatient) break;
   }
+  tell_jobs(SIGKILL);
+}
+
+Children::~Children() {
+  StopJobs();
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(5);
   for (const Child& child : std::views::reverse(running_)) {
     kill(child.pid, SIGTERM);

@@ -44,6 +44,8 @@ class Children {
   };
 
   absl::Status Start(const Launch& launch, int output);
+  // Asks first, and insists after a while or at a second Ctrl-C.
+  void StopJobs();
   // Takes note of signals and of children that ended, for at most `timeout`.
   absl::Status Watch(Seconds timeout);
 

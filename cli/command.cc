@@ -36,6 +36,8 @@ constexpr auto kListings = std::to_array<Listing>({
      "torchrun --nproc-per-node 2 --no-python khop train --graph graph --out run"},
     {"run", "khop", "Start a tracker, servers and trainers on this host",
      "khop run graph --servers 2 --trainers 2 --epochs 10"},
+    {"predict", "khop-train", "Write a table of a trained model's predictions or embeddings",
+     "khop predict --graph graph --run run --out predictions.csv"},
     {"sample", "khop", "Print the sampled neighbourhood of some vertices",
      "khop sample --graph graph --seeds 1,2,3 --fanout 15,10"},
     {"bench", "khop", "Measure batches a second", "khop bench --graph graph --fanout 15,10,5"},

@@ -38,6 +38,7 @@ Action DefineBench(CLI::App& command);
 Action DefineGenerate(CLI::App& command);
 Action DefineImport(CLI::App& command);
 Action DefineInfo(CLI::App& command);
+Action DefinePredict(CLI::App& command);
 Action DefineRun(CLI::App& command);
 Action DefineSample(CLI::App& command);
 Action DefineServe(CLI::App& command);

@@ -11,7 +11,7 @@ absl::StatusOr<std::string> ParseTracker(const std::string& uri) {
   return uri;
 }
 
-absl::StatusOr<Seconds> ParseTimeout(const std::string& text) {
+absl::StatusOr<Seconds> ParseSeconds(const std::string& text) {
   constexpr double kWeek = 7 * 24 * 3600;
   double seconds = 0;
   if (absl::SimpleAtod(text, &seconds) && seconds > 0 && seconds <= kWeek) return Seconds(seconds);
@@ -52,6 +52,13 @@ CLI::Option* AddBytes(CLI::App& command, const std::string& name, size_t& bytes,
       ->type_name("BYTES[K|M|G]");
 }
 
+CLI::Option* AddSeconds(CLI::App& command, const std::string& name, Seconds& seconds,
+                        const std::string& help) {
+  return AddParsed(command, name, seconds, ParseSeconds, help)
+      ->type_name("SECONDS")
+      ->default_str(absl::StrCat(seconds.count()));
+}
+
 CLI::Option* AddTracker(CLI::App& command, std::string& uri) {
   return AddParsed(command, "--tracker", uri, ParseTracker,
                    "grpc://HOST:PORT, file:///DIR or a folder's path")
@@ -85,10 +92,8 @@ std::vector<CLI::Option*> AddClientFlags(CLI::App& command, Source& source) {
           AddBytes(command, "--cache-size", source.cache_bytes,
                    "Bounds the cache of remote features; 0 turns it off")
               ->default_str(absl::StrCat(source.cache_bytes >> 20, "M")),
-          AddParsed(command, "--timeout", source.wait.timeout, ParseTimeout,
-                    "How long to wait for a tracker, a shard or a rank")
-              ->type_name("SECONDS")
-              ->default_str(absl::StrCat(source.wait.timeout.count()))};
+          AddSeconds(command, "--timeout", source.wait.timeout,
+                     "How long to wait for a tracker, a shard or a rank")};
 }
 
 void AddSource(CLI::App& command, Source& source) {
@@ -108,43 +113,6 @@ std::vector<CLI::Option*> AddAddressFlags(CLI::App& command, ServerOptions& opti
           AddParsed(command, "--advertise", options.advertise, ParseAdvertised,
                     "The name or address by which clients reach this host")
               ->type_name("HOST")};
-}
-
-std::vector<CLI::Option*> AddTrainFlags(CLI::App& command, TrainOptions& options) {
-  CLI::App& group = *command.add_option_group("Training");
-  const auto add_count = [&](const char* name, auto& value, int64_t high, const char* help) {
-    return group.add_option(name, value, help)->transform(Between(1, high));
-  };
-  group.add_option("--model", options.model, "The model: gcn");
-  AddFanouts(group, options.fanouts);
-  AddParsed(group, "--eval-fanout", options.eval_fanouts, ParseFanouts,
-            "The fanout of validation and test; by default --fanout")
-      ->type_name("K,...");
-  add_count("--hidden", options.hidden, 1 << 16, "Width of the hidden layers");
-  group.add_option("--dropout", options.dropout, "Dropout between layers");
-  group.add_option("--input-dropout", options.input_dropout, "Dropout of the features");
-  group.add_flag("--normalize-features", options.normalize_features,
-                 "Scale each vertex's features to sum to 1");
-  group.add_option("--lr", options.learning_rate, "Adam's learning rate");
-  group.add_option("--weight-decay", options.weight_decay, "L2 decay of all parameters");
-  add_count("--epochs", options.epochs, kMaxCount, "Passes over the training vertices");
-  add_count("--max-steps", options.max_steps, kMaxCount, "Stop after this many steps in all")
-      ->default_str("");
-  add_count("--global-batch-size", options.global_batch_size, kMaxCount,
-            "Seeds per step, over all ranks");
-  AddSeed(group, options.seed);
-  group.add_flag_callback(
-      "--no-eval", [&options] { options.evaluate = false; }, "Skip validation and test");
-  group.add_option("--device", options.device, "Where to compute")
-      ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
-  add_count("--threads", options.threads, 1024,
-            "Threads per rank; by default its share of the cores")
-      ->default_str("");
-  group.add_option("--out", options.out, "The run's folder; by default a new one in khop-runs/")
-      ->type_name("RUN");
-  group.add_flag("--force", options.replace_out, "Replace the run that --out holds");
-  command.final_callback([&options] { RejectUnlessOk(options.Validate()); });
-  return group.get_options([&](const CLI::Option* each) { return each != group.get_help_ptr(); });
 }
 
 }  // namespace khop

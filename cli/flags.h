@@ -8,7 +8,6 @@
 #include "client/batch.h"
 #include "client/client.h"
 #include "server/shard_server.h"
-#include "trainer/options.h"
 
 // Flags that several commands share. Each writes to an object that must outlive the parse.
 namespace khop {
@@ -33,6 +32,8 @@ inline constexpr int64_t kMaxCount = int64_t{1} << 40;
 
 CLI::Option* AddBytes(CLI::App& command, const std::string& name, size_t& bytes,
                       const std::string& help);
+CLI::Option* AddSeconds(CLI::App& command, const std::string& name, Seconds& seconds,
+                        const std::string& help);
 CLI::Option* AddTracker(CLI::App& command, std::string& uri);
 CLI::Option* AddFanouts(CLI::App& command, std::vector<int64_t>& fanouts);
 void AddLayout(CLI::App& command, Layout& layout);
@@ -45,8 +46,5 @@ void AddSource(CLI::App& command, Source& source);
 
 // --listen and --advertise. Returns the flags.
 std::vector<CLI::Option*> AddAddressFlags(CLI::App& command, ServerOptions& options);
-
-// Returns the flags.
-std::vector<CLI::Option*> AddTrainFlags(CLI::App& command, TrainOptions& options);
 
 }  // namespace khop

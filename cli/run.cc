@@ -1,9 +1,10 @@
 #include "cli/children.h"
-#include "cli/flags.h"
 #include "cli/text.h"
+#include "cli/train_flags.h"
 #include "graph/stored_graph.h"
 #include "trainer/ranks.h"
-#include "trainer/results.h"
+#include "trainer/run/folder.h"
+#include "trainer/task.h"
 
 namespace khop {
 namespace {
@@ -21,11 +22,11 @@ struct RunFlags {
 
 // What every trainer would otherwise report, each in a line of its own.
 absl::Status CheckAhead(const RunFlags& flags) {
-  KHOP_RETURN_IF_ERROR(CheckDevice(flags.training.device));
-  KHOP_RETURN_IF_ERROR(CheckRunFolder(flags.training));
+  KHOP_RETURN_IF_ERROR(flags.training.device.CheckBuild());
+  KHOP_RETURN_IF_ERROR(RunFolder::Check(flags.training));
   KHOP_ASSIGN_OR_RETURN(const auto graph, StoredGraph::Open(flags.graph));
   KHOP_RETURN_IF_ERROR(graph->schema().ChunksOf({0, flags.servers}).status());
-  return CheckTrainable(graph->schema());
+  return CheckTrainable(graph->schema(), flags.training);
 }
 
 std::vector<std::string> TrainArguments(const RunFlags& flags, const std::string& tracker) {

@@ -1,5 +1,8 @@
 #include "cli/signals.h"
 
+#include <atomic>
+#include <mutex>
+
 #include "absl/time/time.h"
 
 namespace khop {
@@ -29,6 +32,20 @@ bool Signals::AwaitStop(Seconds timeout) const {
 void Signals::AwaitStop() const {
   while (!AwaitStop(std::chrono::hours(1))) {
   }
+}
+
+bool WasAskedToStop() {
+  static std::atomic<bool> asked = false;
+  static std::once_flag installed;
+  std::call_once(installed, [] {
+    struct sigaction action{};
+    action.sa_handler = [](int /*signal*/) { asked = true; };
+    action.sa_flags = SA_RESTART;
+    sigaction(SIGTERM, &action, nullptr);
+    action.sa_flags |= SA_RESETHAND;
+    sigaction(SIGINT, &action, nullptr);
+  });
+  return asked;
 }
 
 }  // namespace khop

@@ -23,4 +23,8 @@ class Signals {
   sigset_t held_{};
 };
 
+// Whether SIGTERM or SIGINT has come since the first call. From then on, only a second SIGINT ends
+// the process.
+bool WasAskedToStop();
+
 }  // namespace khop

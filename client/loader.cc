@@ -38,6 +38,7 @@ class Loader::Worker {
                  .step = number % steps};
     KHOP_RETURN_IF_ERROR(loader_.seeds_.Plant(options.schedule, router_, *batch));
     KHOP_RETURN_IF_ERROR(builder_.Grow(*batch));
+    if (options.finish) KHOP_RETURN_IF_ERROR(options.finish(*batch));
     return batch;
   } catch (const std::bad_alloc&) {
     return absl::ResourceExhaustedError(
@@ -61,9 +62,12 @@ absl::StatusOr<std::unique_ptr<Loader>> Loader::Create(std::shared_ptr<const Cli
   if (options.epochs < 0 || options.epochs > std::numeric_limits<int64_t>::max() / steps) {
     return Invalid("cannot load ", options.epochs, " epochs");
   }
+  const int64_t batches = CountBatches(seeds, options) - options.first_batch;
+  if (options.first_batch < 0 || batches < 0) {
+    return Invalid("the loader has no batch number ", options.first_batch);
+  }
   KHOP_ASSIGN_OR_RETURN(auto cache, client->ShareCache([&](size_t max_bytes) {
     Router router(client);
-    const int64_t batches = CountBatches(seeds, options);
     return FillCache(router, {seeds, options.plan, options.schedule, batches}, max_bytes);
   }));
   return std::unique_ptr<Loader>(
@@ -80,7 +84,8 @@ Loader::Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCa
       workers_(static_cast<size_t>(options_.threads) *
                (client_->has_remote_shards() ? kBatchesInFlightPerCore : 1)),
       pool_(workers_ + kSpareBatches + 1),
-      cores_(options_.threads) {
+      cores_(options_.threads),
+      delivered_(options_.first_batch) {
   if (workers_ == 0) own_worker_ = std::make_unique<Worker>(*this, Caller{});
   for (size_t i = 0; i < workers_; ++i) {
     threads_.emplace_back([this](const std::stop_token& stop) { Work(stop); });
@@ -122,13 +127,19 @@ absl::StatusOr<std::shared_ptr<Batch>> Loader::Next() {
   if (delivered_ == total_) return nullptr;
   if (own_worker_ != nullptr) ahead_.emplace_back(own_worker_->Make(delivered_));
   // Bounded, because each call that a worker makes has a deadline.
-  ready_.wait(lock, [this] { return !ahead_.empty() && ahead_.front().has_value(); });
+  ready_.wait(lock, [this] { return HasNext(); });
   Result result = std::move(ahead_.front()).value_or(nullptr);
   ahead_.pop_front();
   ++delivered_;
   lock.unlock();
   room_.notify_one();
   return result;
+}
+
+bool Loader::AwaitNext(Seconds timeout) {
+  std::unique_lock lock(mutex_);
+  return own_worker_ != nullptr || delivered_ == total_ ||
+         ready_.wait_for(lock, timeout, [this] { return HasNext(); });
 }
 
 size_t Loader::buffered_bytes() const {

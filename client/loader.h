@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -23,12 +24,16 @@ struct LoaderOptions {
   int64_t epochs = 1;
   // Ends the loader earlier than its epochs would. 0 sets no limit.
   int64_t max_batches = 0;
+  // Passes over this many of those batches, as a run that resumes does.
+  int64_t first_batch = 0;
   // Every epoch has the batches of the first, as an evaluation should.
   bool repeat_first_epoch = false;
   // How many threads compute at a time. With 0, `Next` makes each batch itself.
   int threads = 1;
   // Bounds the batches made ahead, judged by the largest so far. One is always allowed.
   size_t prefetch_bytes = size_t{1} << 30;
+  // Further work on each batch, by the thread that made it. May be empty.
+  std::function<absl::Status(Batch&)> finish;
 };
 
 // Delivers a rank's batches in order, epoch after epoch, and makes the next ones meanwhile. No
@@ -47,6 +52,8 @@ class Loader {
   // Null after the last epoch. A batch is the caller's until released, also to modify and past the
   // loader's end; then its memory is used again.
   absl::StatusOr<std::shared_ptr<Batch>> Next();
+  // Whether `Next` would now return without waiting for another thread.
+  bool AwaitNext(Seconds timeout);
 
   // The bytes of the finished batches that `Next` has yet to return.
   size_t buffered_bytes() const;
@@ -60,6 +67,7 @@ class Loader {
 
   void Work(const std::stop_token& stop);
   bool MayStartAnother() const;
+  bool HasNext() const { return !ahead_.empty() && ahead_.front().has_value(); }
 
   const std::shared_ptr<const Client> client_;
   const std::shared_ptr<const RowCache> cache_;
@@ -76,7 +84,7 @@ class Loader {
   std::condition_variable ready_;
   // Guarded by `mutex_`: the batches from number `delivered_` on that have been started.
   std::deque<std::optional<Result>> ahead_;
-  int64_t delivered_ = 0;
+  int64_t delivered_;
   size_t largest_bytes_ = 0;
 
   // Last, so that they end before anything that they use.

@@ -54,6 +54,12 @@ absl::StatusOr<Seeds> Seeds::OfIds(Router& router, int type, std::span<const Use
   return OfIds(router, type, texts);
 }
 
+Seeds Seeds::OfVertices(int type, std::vector<Vertex> vertices) {
+  Seeds seeds(type, std::ssize(vertices));
+  seeds.listed_ = std::move(vertices);
+  return seeds;
+}
+
 Seeds Seeds::OfType(const Schema& schema, int type) {
   return {type, schema.VerticesOf(type).rows()};
 }

@@ -23,10 +23,14 @@ class Seeds {
   // Fails if an id is unknown or repeated.
   static absl::StatusOr<Seeds> OfIds(Router& router, int type, std::span<const std::string> ids);
   static absl::StatusOr<Seeds> OfIds(Router& router, int type, std::span<const UserId> ids);
+  // They are distinct.
+  static Seeds OfVertices(int type, std::vector<Vertex> vertices);
   static Seeds OfType(const Schema& schema, int type);
 
   int type() const { return type_; }
   int64_t size() const { return size_; }
+  // Empty for a whole type or a large split.
+  std::span<const Vertex> listed() const { return listed_; }
 
   // Empties `batch` and puts in this rank's seeds for the step `batch.id`.
   absl::Status Plant(const Schedule& schedule, Router& router, Batch& batch) const;

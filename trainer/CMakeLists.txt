@@ -1,28 +1,35 @@
 find_package(OpenSSL REQUIRED)
-find_package(Torch REQUIRED)
+include(torch.cmake)
 
-# What a launcher needs to know about training, without LibTorch.
+# Options, ranks and a run's files, without LibTorch, so that a launcher can use them too.
 khop_library(khop_trainer_setup
-  SOURCES options.cc ranks.cc results.cc
+  SOURCES options.cc ranks.cc slurm.cc task.cc
+          run/checkpoint.cc run/folder.cc run/log.cc run/results.cc run/saved_run.cc
   PUBLIC khop_client
-  PRIVATE nlohmann_json::nlohmann_json)
+  PRIVATE absl::crc32c khop_proto_run nlohmann_json::nlohmann_json OpenSSL::Crypto)
 
 khop_library(khop_trainer
-  SOURCES gcn.cc gcn_input.cc group.cc kernels.cc learner.cc operators.cc rendezvous.cc
-          roll_call.cc train.cc
-  PUBLIC khop_trainer_setup
-  PRIVATE torch nlohmann_json::nlohmann_json OpenSSL::Crypto)
+  SOURCES blocks.cc degrees.cc engine.cc evaluator.cc features.cc feeder.cc learner.cc scaling.cc
+          scorer.cc split_loader.cc sweep.cc train.cc
+          ddp/group.cc ddp/nccl.cc ddp/rendezvous.cc ddp/roll_call.cc
+          models/gat.cc models/gcn.cc models/model.cc models/norms.cc models/parameters.cc
+          models/sage.cc
+          operators/attention.cc operators/convolve.cc operators/fused.cc operators/kernels.cc
+          operators/portable.cc
+          predict/predict.cc predict/reach.cc predict/spill.cc
+          run/keeper.cc
+  PUBLIC khop_trainer_setup khop_torch
+  PRIVATE nlohmann_json::nlohmann_json)
 
-# at::parallel_for is inline OpenMP, and silently serial without this.
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-target_link_libraries(khop_trainer PRIVATE OpenMP::OpenMP_CXX)
-set_source_files_properties(gcn_input.cc kernels.cc PROPERTIES
-  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+set_source_files_properties(options.cc ddp/nccl.cc ddp/rendezvous.cc PROPERTIES
+  COMPILE_FLAGS -DKHOP_WITH_CUDA=${KHOP_WITH_CUDA})
+set_source_files_properties(features.cc models/gcn.cc operators/attention.cc operators/kernels.cc
+  PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 # See gloo_declarations.h.
 set(gloo_aliases "${CMAKE_CURRENT_BINARY_DIR}/gloo_aliases")
 foreach(header algorithm.h common/error.h context.h rendezvous/store.h transport/device.h)
   file(CONFIGURE OUTPUT "${gloo_aliases}/gloo/${header}"
-       CONTENT "#include \"trainer/gloo_declarations.h\"\n")
+       CONTENT "#include \"trainer/ddp/gloo_declarations.h\"\n")
 endforeach()
-set_source_files_properties(rendezvous.cc PROPERTIES INCLUDE_DIRECTORIES "${gloo_aliases}")
+set_source_files_properties(ddp/rendezvous.cc PROPERTIES INCLUDE_DIRECTORIES "${gloo_aliases}")

@@ -1,54 +1,66 @@
 #pragma once
 
-#include <memory>
-#include <string>
+#include <span>
 #include <vector>
 
-#include "client/batch.h"
-#include "trainer/group.h"
-#include "trainer/options.h"
+#include "trainer/feeder.h"
+#include "trainer/models/model.h"
+#include "trainer/run/results.h"
 
 namespace khop {
 
-// Sums over seeds.
-struct Tally {
-  double loss = 0;
-  double correct = 0;
-  double seeds = 0;
-
-  Tally& operator+=(const Tally& other) {
-    *this = {loss + other.loss, correct + other.correct, seeds + other.seeds};
-    return *this;
-  }
-};
-
-// One rank's copy of the model and its optimiser. Batches are those of `GcnPlan`, and each is used
-// up by the call that takes it. A method that uses the group must be called on every rank.
+// One rank's copy of the model and its optimiser. A method that uses the group must be called on
+// every rank.
 class Learner {
  public:
-  // All three must outlive it. Uses the group, to start from rank 0's weights.
-  static absl::StatusOr<std::unique_ptr<Learner>> Create(const TrainOptions& options,
-                                                         const Schema& schema, Group& group);
-  virtual ~Learner() = default;
+  struct Step {
+    // Of the global batch. Its loss is not finite if the gradient is not.
+    Tally tally;
+    // Whether any rank wishes to stop.
+    bool stop = false;
+  };
 
-  // Uses the group: the gradient, like the tally, is that of the whole global batch.
-  virtual absl::StatusOr<Tally> ComputeGradient(Batch& batch) = 0;
-  virtual absl::Status ApplyGradient() = 0;
-  // Over this rank's seeds.
-  virtual absl::StatusOr<Tally> Evaluate(Batch& batch) = 0;
-  // A row for each seed.
-  virtual absl::StatusOr<std::vector<float>> Logits(Batch& batch) = 0;
+  struct Evaluation {
+    // Of this rank's seeds.
+    Tally tally;
+    // A row for each.
+    std::vector<float> outputs;
+  };
 
-  // All parameters in one array.
-  virtual std::vector<float> Weights() const = 0;
-  virtual void SetWeights(const std::vector<float>& weights) = 0;
-  virtual std::vector<float> Gradient() const = 0;
+  // All but the schema must outlive it. Throws what LibTorch throws.
+  Learner(const TrainOptions& options, const Schema& schema, const Task& task, const Engine& engine,
+          Group& group);
 
-  // The content of a file that `torch.load` reads as a state dict.
-  virtual absl::StatusOr<std::string> SerializeWeights() const = 0;
+  // Uses the group, and changes nothing that a checkpoint holds.
+  absl::StatusOr<Step> ComputeGradient(const Minibatch& batch, bool wishes_to_stop);
+  // `number` counts from 1.
+  absl::Status ApplyGradient(int64_t number);
+  absl::StatusOr<Evaluation> Evaluate(const Minibatch& batch);
+
+  Parameters& parameters() { return model_.parameters(); }
+  // Each has a value for each trained one, and Adam's moments two.
+  std::vector<float> Gradient() const;
+  std::vector<float> Moments() const { return ToVector(moments_); }
+  absl::Status SetMoments(std::span<const float> values) {
+    return CopyFromVector(values, {moments_});
+  }
+
+ private:
+  // A `Tally` as a tensor, whose first value has a gradient.
+  at::Tensor Score(const at::Tensor& outputs, const at::Tensor& labels) const;
+
+  const TrainOptions& options_;
+  const Task& task_;
+  Group& group_;
+  Model model_;
+  int64_t size_ = 0;
+  // The gradients are views of this, and the tally and the wish to stop follow them, so that a step
+  // takes one all-reduce and no copy.
+  at::Tensor bucket_;
+  at::Tensor moments_;
+  std::vector<at::Tensor> gradients_;
+  std::vector<at::Tensor> first_moments_;
+  std::vector<at::Tensor> second_moments_;
 };
-
-// The threads that each of LibTorch's operations may use in this process.
-void SetComputeThreads(int threads);
 
 }  // namespace khop

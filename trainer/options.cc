@@ -2,70 +2,97 @@
 
 #include <cmath>
 #include <format>
+#include <set>
 
 #include "client/batch.h"
 
 namespace khop {
+namespace {
+
+absl::Status Check(const ModelOptions& model, size_t layers) {
+  const auto is_rate = [](double rate) { return rate >= 0 && static_cast<float>(rate) < 1; };
+  if (!is_rate(model.dropout) || !is_rate(model.input_dropout)) {
+    return Invalid("--dropout and --input-dropout must be at least 0 and below 1");
+  }
+  if (model.hidden < 1 || model.heads < 1) return Invalid("--hidden and --heads are counts");
+  if (model.architecture == Architecture::kGat && layers > 1 && model.hidden % model.heads != 0) {
+    return Invalid("--hidden ", model.hidden, " must be a multiple of --heads ", model.heads);
+  }
+  if (model.edge_weights && model.architecture != Architecture::kGcn) {
+    return Invalid("--edge-weights needs --model gcn");
+  }
+  return absl::OkStatus();
+}
+
+const char* OnOff(bool on) { return on ? "on" : "off"; }
+
+}  // namespace
+
+absl::Status DeviceOptions::CheckBuild() const {
+  if (kind == DeviceKind::kCpu && !ids.empty()) {
+    return Invalid("--device-ids names GPUs, so it cannot go with --device cpu");
+  }
+  if (std::set(ids.begin(), ids.end()).size() != ids.size()) {
+    return Invalid("--device-ids names a GPU twice, and each rank needs its own");
+  }
+  if (KHOP_WITH_CUDA || !asks_for_gpu()) return absl::OkStatus();
+  return Refused(gpu_flag(),
+                 ": no GPU is available, since this khop is built without CUDA; use --device cpu");
+}
 
 absl::Status TrainOptions::Validate() const {
-  if (model != "gcn") return Invalid("--model: there is no model '", model, "'; use gcn");
   if (fanouts.empty()) return Invalid("--fanout needs at least one hop");
   if (!eval_fanouts.empty() && eval_fanouts.size() != fanouts.size()) {
     return Invalid("--eval-fanout needs ", fanouts.size(), " hops, as --fanout has");
   }
-  const auto is_rate = [](double rate) { return rate >= 0 && static_cast<float>(rate) < 1; };
-  if (!is_rate(dropout) || !is_rate(input_dropout)) {
-    return Invalid("--dropout and --input-dropout must be at least 0 and below 1");
-  }
+  KHOP_RETURN_IF_ERROR(Check(model, fanouts.size()));
   if (!std::isfinite(learning_rate + weight_decay) || learning_rate < 0 || weight_decay < 0) {
     return Invalid("--lr and --weight-decay must be finite and not negative");
   }
-  if (hidden < 1 || epochs < 1 || global_batch_size < 1 || max_steps < 0 || threads < 0) {
-    return Invalid("--hidden, --epochs, --global-batch-size, --max-steps and --threads are counts");
+  if (epochs < 1 || global_batch_size < 1 || max_steps < 0 || patience < 0 || device.threads < 0) {
+    return Invalid(
+        "--epochs, --global-batch-size, --max-steps, --patience and --threads are counts");
+  }
+  if (model.normalize_features && standardize == Standardize::kOn) {
+    return Invalid("choose one of --normalize-features and --standardize on");
+  }
+  if (patience > 0 && !evaluate) return Invalid("--patience needs validation; drop --no-eval");
+  if (resume && out.empty()) return Invalid("--resume needs the run's folder as --out");
+  if (resume && replace_out) {
+    return Invalid("--resume continues a run and --force replaces it; choose one");
   }
   return absl::OkStatus();
 }
 
-std::map<std::string, std::string> TrainOptions::SharedSettings() const {
-  const auto on_off = [](bool on) { return on ? "on" : "off"; };
-  return {{"--model", model},
-          {"--fanout", FormatFanouts(fanouts)},
-          {"--eval-fanout", FormatFanouts(eval_fanouts)},
-          {"--hidden", absl::StrCat(hidden)},
-          {"--dropout", std::format("{}", dropout)},
-          {"--input-dropout", std::format("{}", input_dropout)},
-          {"--normalize-features", on_off(normalize_features)},
-          {"--lr", std::format("{}", learning_rate)},
-          {"--weight-decay", std::format("{}", weight_decay)},
-          {"--epochs", absl::StrCat(epochs)},
-          {"--max-steps", absl::StrCat(max_steps)},
-          {"--global-batch-size", absl::StrCat(global_batch_size)},
-          {"--seed", absl::StrCat(seed)},
-          {"--no-eval", on_off(!evaluate)}};
+Settings TrainOptions::Recipe() const {
+  Settings settings = {{"--model", Spell(model.architecture)},
+                       {"--hidden", absl::StrCat(model.hidden)},
+                       {"--residual", OnOff(model.residual)},
+                       {"--norm", Spell(model.norm)},
+                       {"--edge-weights", OnOff(model.edge_weights)},
+                       {"--normalize-features", OnOff(model.normalize_features)},
+                       {"--dropout", std::format("{}", model.dropout)},
+                       {"--input-dropout", std::format("{}", model.input_dropout)},
+                       {"--precision", Spell(device.precision)},
+                       {"--fanout", FormatFanouts(fanouts)},
+                       {"--eval-fanout", FormatFanouts(eval_fanouts)},
+                       {"--standardize", Spell(standardize)},
+                       {"--metric", Spell(metric)},
+                       {"--lr", std::format("{}", learning_rate)},
+                       {"--weight-decay", std::format("{}", weight_decay)},
+                       {"--global-batch-size", absl::StrCat(global_batch_size)},
+                       {"--seed", absl::StrCat(seed)},
+                       {"--no-eval", OnOff(!evaluate)}};
+  if (model.architecture == Architecture::kGat) settings["--heads"] = absl::StrCat(model.heads);
+  return settings;
 }
 
-absl::Status CheckDevice(const std::string& device) {
-  if (device == "auto" || device == "cpu") return absl::OkStatus();
-  return Refused("--device ", device,
-                 ": no GPU is available, since this khop is built without CUDA; use --device cpu");
-}
-
-absl::Status CheckTrainable(const Schema& schema) {
-  if (schema.types.size() != 1 || schema.relations.size() != 1) {
-    return Refused("a GCN needs a graph with one vertex type and one relation");
-  }
-  const auto lacks = [](std::string_view what) {
-    return Refused("the graph has no ", what, "; to train, import it with --nodes and a table ",
-                   "that has the columns id, label, split and at least one feature");
-  };
-  if (!schema.VerticesOf(0).FindColumn(kFeaturesColumn)) return lacks("features");
-  if (schema.VerticesOf(0).FindColumn(kTargetsColumn)) {
-    return Refused("the GCN learns one class for each vertex, and this graph has real targets or ",
-                   "several labels for each; import one class with --label-kind class");
-  }
-  if (!schema.VerticesOf(0).FindColumn(kLabelColumn)) return lacks("labels");
-  if (schema.SplitSize(kTrainSplit, schema.all_chunks()) == 0) return lacks("training vertices");
-  return absl::OkStatus();
+Settings TrainOptions::SharedSettings() const {
+  Settings settings = Recipe();
+  settings["--epochs"] = absl::StrCat(epochs);
+  settings["--max-steps"] = absl::StrCat(max_steps);
+  settings["--patience"] = absl::StrCat(patience);
+  return settings;
 }
 
 }  // namespace khop

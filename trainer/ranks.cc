@@ -74,6 +74,7 @@ absl::Status ReadSlurm(Ranks& ranks) {
   }
   KHOP_RETURN_IF_ERROR(
       ReadNumber("SLURM_LOCALID", 0, ranks.local_world_size - 1, ranks.local_rank));
+  KHOP_RETURN_IF_ERROR(ReadNumber("SLURM_CPUS_PER_TASK", 1, kAny, ranks.own_cores));
   ranks.master.port = PortOfStep(job, step);
   if (!ranks.master.host.empty()) return absl::OkStatus();
   const std::string_view hosts = Variable("SLURM_STEP_NODELIST");

@@ -14,6 +14,8 @@ struct Ranks {
   int world_size = 1;
   int local_rank = 0;
   int local_world_size = 1;
+  // The cores that a scheduler gave this rank alone, or 0.
+  int own_cores = 0;
   // With several ranks, one of these says where they meet.
   HostPort master;
   Path rendezvous_file;

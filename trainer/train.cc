@@ -1,195 +1,272 @@
 #include "trainer/train.h"
 
-#include <openssl/sha.h>
-
-#include <array>
 #include <cmath>
+#include <limits>
 
-#include "absl/strings/escaping.h"
-#include "base/resources.h"
-#include "client/loader.h"
-#include "trainer/gcn_input.h"
-#include "trainer/learner.h"
+#include "absl/time/clock.h"
+#include "trainer/evaluator.h"
+#include "trainer/guard.h"
+#include "trainer/run/keeper.h"
+#include "trainer/run/saved_run.h"
+#include "trainer/tensors.h"
 
 namespace khop {
 namespace {
 
-Metrics MeanOf(const Tally& tally) {
-  return {tally.loss / tally.seeds, tally.correct / tally.seeds};
-}
-
-std::string Sha256(const std::vector<float>& values) {
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(reinterpret_cast<const unsigned char*>(values.data()), values.size() * sizeof(float),
-         reinterpret_cast<unsigned char*>(digest.data()));
-  return absl::BytesToHexString(digest);
-}
-
-absl::Status CheckAlike(std::span<const std::string> by_rank, std::string_view fault,
-                        std::string_view remedy) {
-  for (size_t rank = 1; rank < by_rank.size(); ++rank) {
-    if (by_rank[rank] == by_rank.front()) continue;
-    return Refused("ranks 0 and ", rank, " ", fault, " (", by_rank.front(), " and ", by_rank[rank],
-                   "); ", remedy);
-  }
-  return absl::OkStatus();
-}
-
 class Training {
  public:
-  Training(const TrainOptions& options, std::shared_ptr<const Client> client, Group& group,
-           const TrainObserver& observer)
+  Training(const TrainOptions& options, std::shared_ptr<const Client> client, const Engine& engine,
+           Group& group, TrainObserver& observer, const StopRequest& stop)
       : options_(options),
         client_(std::move(client)),
+        schema_(client_->schema()),
+        engine_(engine),
         group_(group),
         observer_(observer),
-        threads_(options.threads > 0
-                     ? options.threads
-                     : std::max(1, AvailableCores() / group.ranks().local_world_size)) {}
+        stop_(stop),
+        keeper_(options) {}
 
   absl::StatusOr<TrainResult> Run() {
     KHOP_RETURN_IF_ERROR(Prepare());
-    KHOP_RETURN_IF_ERROR(RunEpochs());
-    const std::string digest = Sha256(learner_->Weights());
-    learner_->SetWeights(best_weights_);
-    KHOP_ASSIGN_OR_RETURN(const auto test, OpenEvaluation(kTestSplit, 1));
-    KHOP_ASSIGN_OR_RETURN(result_.test, Evaluate(test.get()));
-    KHOP_ASSIGN_OR_RETURN(result_.weights_sha256, group_.Exchange(digest, "comparing weights"));
-    KHOP_RETURN_IF_ERROR(CheckAlike(result_.weights_sha256, "ended with different weights",
-                                    "run all ranks with one build of khop, on like CPUs"));
-    if (group_.ranks().rank == 0) {
-      KHOP_ASSIGN_OR_RETURN(const std::string weights, learner_->SerializeWeights());
-      KHOP_RETURN_IF_ERROR(SaveRun(options_, result_, weights));
-    }
-    return result_;
+    absl::StatusOr<TrainResult> result = RunToTheEnd();
+    if (result.ok()) return result;
+    if (is_sound_ && keeper_.IsBehind(state_.steps)) KHOP_RETURN_IF_ERROR(Save());
+    if (keeper_.folder().empty() || keeper_.saved_steps() == 0) return result;
+    const std::string folder = keeper_.folder();
+    return absl::Status(
+        result.status().code(),
+        absl::StrCat(result.status().message(), "; the checkpoint of step ", keeper_.saved_steps(),
+                     " is in ", folder, is_sound_ ? ", for --resume" : ""));
   }
 
  private:
   absl::Status Prepare() {
-    result_.fingerprint = client_->schema().fingerprint;
-    KHOP_ASSIGN_OR_RETURN(const auto graphs,
-                          group_.Exchange(result_.fingerprint, "comparing graphs"));
     KHOP_RETURN_IF_ERROR(
-        CheckAlike(graphs, "read different graphs", "give all ranks the same one"));
-    SetComputeThreads(threads_);
-    KHOP_ASSIGN_OR_RETURN(learner_, Learner::Create(options_, client_->schema(), group_));
-    absl::StatusOr<Path> folder = Path();
-    if (group_.ranks().rank == 0) folder = MakeRunFolder(options_);
-    KHOP_RETURN_IF_ERROR(group_.Agree(folder.status(), "preparing the run's folder"));
-    result_.folder = folder.value_or("");
-    return absl::OkStatus();
+        group_
+            .CheckAlike(schema_.fingerprint, "read different graphs", "give all ranks the same one")
+            .status());
+    KHOP_RETURN_IF_ERROR(CheckTrainable(schema_, options_));
+    KHOP_ASSIGN_OR_RETURN(task_, Task::Of(schema_));
+    KHOP_ASSIGN_OR_RETURN(metrics_, task_.ChooseMetrics(options_.metric));
+    const auto remark = [&](std::string_view line) { observer_.OnRemark(line); };
+    if (const std::string line = engine_.Remark(); !line.empty()) remark(line);
+    KHOP_ASSIGN_OR_RETURN(state_, keeper_.Open(schema_.fingerprint, group_));
+    KHOP_ASSIGN_OR_RETURN(BlockMaker blocks,
+                          BlockMaker::Create(client_, options_.model, engine_, group_));
+    learner_.emplace(options_, schema_, task_, engine_, group_);
+    if (state_.steps == 0) {
+      KHOP_ASSIGN_OR_RETURN(state_.scaling, FitScaling(client_, options_, task_, group_, remark));
+    } else {
+      KHOP_RETURN_IF_ERROR(learner_->parameters().SetValues(state_.weights));
+      KHOP_RETURN_IF_ERROR(learner_->SetMoments(state_.moments));
+    }
+    feeder_.emplace(schema_, options_.model, task_, state_.scaling, std::move(blocks), engine_);
+    KHOP_RETURN_IF_ERROR(PlanSteps());
+    if (state_.steps > 0) remark(absl::StrCat("resuming after step ", state_.steps));
+    return keeper_.StartLog(state_.history);
   }
 
-  absl::StatusOr<std::unique_ptr<Loader>> OpenLoader(std::string_view split,
-                                                     LoaderOptions loading) {
-    Router router(client_);
-    KHOP_ASSIGN_OR_RETURN(Seeds seeds, Seeds::OfSplit(router, 0, split));
-    loading.schedule = {.global_batch_size = options_.global_batch_size,
-                        .seed = options_.seed,
-                        .rank = group_.ranks().rank,
-                        .world_size = group_.ranks().world_size};
-    loading.schedule.shuffle = split == kTrainSplit;
-    // A batch takes far less time to load than to learn from.
-    loading.threads = (threads_ + 3) / 4;
-    return Loader::Create(client_, std::move(seeds), std::move(loading));
+  absl::Status PlanSteps() {
+    steps_per_epoch_ = Schedule{options_.global_batch_size}.StepsPerEpoch(
+        schema_.SplitSize(kTrainSplit, schema_.all_chunks()));
+    const int64_t most_epochs = std::numeric_limits<int64_t>::max() / steps_per_epoch_;
+    last_step_ = std::min(options_.epochs, most_epochs) * steps_per_epoch_;
+    if (options_.max_steps > 0) last_step_ = std::min(last_step_, options_.max_steps);
+    if (state_.steps <= last_step_) return absl::OkStatus();
+    return Refused("cannot resume ", options_.out.native(), ": it has taken ", state_.steps,
+                   " steps, and --epochs and --max-steps allow ", last_step_);
   }
 
   // Null if there is nothing to evaluate.
   absl::StatusOr<std::unique_ptr<Loader>> OpenEvaluation(std::string_view split, int64_t times) {
-    const Schema& schema = client_->schema();
-    if (!options_.evaluate || schema.SplitSize(split, schema.all_chunks()) == 0) return nullptr;
-    const auto& fanouts = options_.eval_fanouts.empty() ? options_.fanouts : options_.eval_fanouts;
-    return OpenLoader(
-        split, {.plan = GcnPlan(schema, fanouts), .epochs = times, .repeat_first_epoch = true});
-  }
-
-  bool OutOfSteps() const { return options_.max_steps > 0 && result_.steps == options_.max_steps; }
-
-  absl::Status RunEpochs() {
-    KHOP_ASSIGN_OR_RETURN(
-        const auto train,
-        OpenLoader(kTrainSplit, {.plan = GcnPlan(client_->schema(), options_.fanouts),
-                                 .epochs = options_.epochs,
-                                 .max_batches = options_.max_steps}));
-    const int64_t epochs =
-        options_.max_steps == 0
-            ? options_.epochs
-            : std::min(options_.epochs, (options_.max_steps - 1) / train->steps_per_epoch() + 1);
-    KHOP_ASSIGN_OR_RETURN(const auto validation, OpenEvaluation(kValidationSplit, epochs));
-    Seconds training_time{0};
-    for (int64_t epoch = 1; epoch <= epochs; ++epoch) {
-      const Clock::time_point start = Clock::now();
-      EpochReport report{.epoch = epoch};
-      KHOP_ASSIGN_OR_RETURN(report.train, TrainEpoch(epoch, *train));
-      training_time += Clock::now() - start;
-      KHOP_ASSIGN_OR_RETURN(report.validation, Evaluate(validation.get()));
-      report.seconds = Seconds(Clock::now() - start).count();
-      Record(report);
-    }
-    result_.seconds_per_step = training_time.count() / static_cast<double>(result_.steps);
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<Metrics> TrainEpoch(int64_t epoch, Loader& loader) {
-    Tally total;
-    for (int64_t step = 1; step <= loader.steps_per_epoch() && !OutOfSteps(); ++step) {
-      KHOP_ASSIGN_OR_RETURN(const auto batch, loader.Next());
-      KHOP_ASSIGN_OR_RETURN(const Tally tally, learner_->ComputeGradient(*batch));
-      if (!std::isfinite(tally.loss)) {
-        return Refused("the loss is not finite in step ", step, " of epoch ", epoch,
-                       "; lower --lr, or pass --normalize-features");
-      }
-      KHOP_RETURN_IF_ERROR(learner_->ApplyGradient());
-      total += tally;
-      ++result_.steps;
-      if (observer_.on_step) observer_.on_step(epoch, step, loader.steps_per_epoch());
-    }
-    if (total.seeds == 0) return Refused("none of the training vertices has a label");
-    return MeanOf(total);
+    if (!options_.evaluate || schema_.SplitSize(split, schema_.all_chunks()) == 0) return nullptr;
+    LoaderOptions loading =
+        feeder_->Options(options_.eval_fanouts.empty() ? options_.fanouts : options_.eval_fanouts,
+                         Mode::kEvaluation);
+    loading.epochs = times;
+    loading.repeat_first_epoch = true;
+    return OpenSplit(client_, split, std::move(loading), options_, group_.ranks());
   }
 
   absl::StatusOr<std::optional<Metrics>> Evaluate(Loader* loader) {
     if (loader == nullptr) return std::nullopt;
-    Tally own;
-    for (int64_t step = 0; step < loader->steps_per_epoch(); ++step) {
-      KHOP_ASSIGN_OR_RETURN(const auto batch, loader->Next());
-      KHOP_ASSIGN_OR_RETURN(const Tally tally, learner_->Evaluate(*batch));
-      own += tally;
-    }
-    std::array sums = {own.loss, own.correct, own.seeds};
-    KHOP_RETURN_IF_ERROR(group_.Sum(sums, "evaluating"));
-    if (sums[2] == 0) return std::nullopt;
-    return MeanOf({sums[0], sums[1], sums[2]});
+    const Evaluator evaluator{task_, metrics_, state_.scaling.targets, *learner_, group_, stop_};
+    KHOP_ASSIGN_OR_RETURN(std::optional<Metrics> metrics, evaluator.Run(*loader));
+    if (metrics && !std::isfinite(metrics->loss)) return Diverged("when evaluating");
+    return metrics;
   }
 
-  void Record(const EpochReport& report) {
-    result_.final_train_loss = report.train.loss;
-    if (!report.validation || !result_.validation ||
-        report.validation->accuracy > result_.validation->accuracy) {
-      result_.best_epoch = report.epoch;
-      result_.validation = report.validation;
-      best_weights_ = learner_->Weights();
+  absl::Status Diverged(std::string_view when) {
+    is_sound_ = false;
+    return Refused("the loss is not finite ", when, "; lower --lr, or pass --standardize on");
+  }
+
+  absl::Status Save() {
+    state_.weights = learner_->parameters().Values();
+    state_.moments = learner_->Moments();
+    if (!AreFinite(state_.weights)) return Diverged(absl::StrCat("after step ", state_.steps));
+    return keeper_.Save(state_);
+  }
+
+  const EpochReport& Best() const { return BestOf(state_.history, metrics_.front()); }
+  bool IsOutOfPatience() const {
+    return options_.patience > 0 && !state_.history.empty() &&
+           std::ssize(state_.history) - Best().epoch >= options_.patience;
+  }
+
+  absl::Status RunEpochs() {
+    LoaderOptions loading = feeder_->Options(options_.fanouts, Mode::kTraining);
+    loading.epochs = (last_step_ - 1) / steps_per_epoch_ + 1;
+    loading.first_batch = state_.steps;
+    loading.max_batches = last_step_;
+    KHOP_ASSIGN_OR_RETURN(const auto train,
+                          OpenSplit(client_, kTrainSplit, loading, options_, group_.ranks()));
+    KHOP_ASSIGN_OR_RETURN(
+        const auto validation,
+        OpenEvaluation(kValidationSplit, loading.epochs - std::ssize(state_.history)));
+    while (state_.history.size() < loading.epochs && !IsOutOfPatience()) {
+      const int64_t epoch = std::ssize(state_.history) + 1;
+      const int64_t end = std::min(last_step_, epoch * steps_per_epoch_);
+      while (state_.steps < end) KHOP_RETURN_IF_ERROR(Step(epoch, *train));
+      if (end == epoch * steps_per_epoch_) {
+        KHOP_RETURN_IF_ERROR(EndEpoch(epoch, validation.get()));
+        continue;
+      }
+      // A longer run would not validate here, so the checkpoint must not know of it.
+      KHOP_RETURN_IF_ERROR(Save());
+      return EndEpoch(epoch, validation.get());
     }
-    if (observer_.on_epoch) observer_.on_epoch(report);
+    return Save();
+  }
+
+  absl::Status Step(int64_t epoch, Loader& loader) {
+    const Clock::time_point start = Clock::now();
+    KHOP_ASSIGN_OR_RETURN(auto batch, NextUnlessStopped(loader, stop_));
+    const bool wishes_to_stop = batch == nullptr;
+    if (wishes_to_stop) {
+      KHOP_ASSIGN_OR_RETURN(batch, feeder_->EmptyBatch(options_.fanouts));
+    }
+    const Clock::time_point loaded = Clock::now();
+    const Seconds synchronized_before = group_.time_spent();
+    KHOP_ASSIGN_OR_RETURN(const Learner::Step step,
+                          learner_->ComputeGradient(batch->Attached<Minibatch>(), wishes_to_stop));
+    const int64_t number = state_.steps % steps_per_epoch_ + 1;
+    if (!std::isfinite(step.tally.loss) && (!step.stop || step.tally.labelled > 0)) {
+      return Diverged(absl::StrCat("in step ", number, " of epoch ", epoch));
+    }
+    if (step.stop) return absl::CancelledError("stopped");
+    // These weights have just given a finite loss, which the next ones may not.
+    if (keeper_.IsDue(state_.steps)) KHOP_RETURN_IF_ERROR(Save());
+    is_sound_ = false;
+    KHOP_RETURN_IF_ERROR(learner_->ApplyGradient(++state_.steps));
+    is_sound_ = true;
+    state_.tally += step.tally;
+    const Seconds synchronizing = group_.time_spent() - synchronized_before;
+    state_.times.waiting += Seconds(loaded - start).count();
+    state_.times.synchronizing += synchronizing.count();
+    state_.times.computing += Seconds(Clock::now() - loaded - synchronizing).count();
+    observer_.OnStep(epoch, number, steps_per_epoch_);
+    return absl::OkStatus();
+  }
+
+  absl::Status EndEpoch(int64_t epoch, Loader* validation) {
+    const Tally& tally = state_.tally;
+    if (tally.labelled == 0) {
+      is_sound_ = false;
+      return Refused("none of the training vertices has a label");
+    }
+    const Clock::time_point start = Clock::now();
+    const double ranks = group_.ranks().world_size;
+    const StepTimes& own = state_.times;
+    EpochReport report{
+        .epoch = epoch,
+        .steps = state_.steps,
+        .train = {tally.loss / tally.labelled},
+        .times = {own.waiting / ranks, own.computing / ranks, own.synchronizing / ranks}};
+    if (task_.kind == TaskKind::kSingleLabel) {
+      report.train.scores[Metric::kAccuracy] = tally.correct / tally.labelled;
+    }
+    KHOP_RETURN_IF_ERROR(group_.SumFields(std::span(&report.times, 1), "ending an epoch"));
+    KHOP_ASSIGN_OR_RETURN(report.validation, Evaluate(validation));
+    report.seconds = report.times.total() + Seconds(Clock::now() - start).count();
+    report.wall_time = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch());
+    if (epoch == 1 && report.validation && !report.validation->scores.contains(metrics_.front())) {
+      observer_.OnRemark(absl::StrCat("the labels of the val split do not define ",
+                                      Spell(metrics_.front()),
+                                      ", so its loss chooses the best epoch"));
+    }
+    state_.history.push_back(report);
+    state_.tally = {};
+    state_.times = {};
+    if (Best().epoch == epoch) state_.best_weights = learner_->parameters().Values();
+    observer_.OnEpoch(report);
+    return keeper_.Log(report);
+  }
+
+  TrainResult Summarize() const {
+    double seconds = 0;
+    for (const EpochReport& report : state_.history) seconds += report.times.total();
+    return {.folder = keeper_.folder(),
+            .metric = metrics_.front(),
+            .best_epoch = Best().epoch,
+            .validation = Best().validation,
+            .final_train_loss = state_.history.back().train.loss,
+            .epochs = std::ssize(state_.history),
+            .stopped_early = state_.steps < last_step_,
+            .steps = state_.steps,
+            .seconds_per_step = seconds / static_cast<double>(state_.history.back().steps)};
+  }
+
+  absl::StatusOr<TrainResult> RunToTheEnd() {
+    KHOP_RETURN_IF_ERROR(RunEpochs());
+    TrainResult result = Summarize();
+    KHOP_RETURN_IF_ERROR(learner_->parameters().SetValues(state_.best_weights));
+    KHOP_ASSIGN_OR_RETURN(const auto test, OpenEvaluation(kTestSplit, 1));
+    KHOP_ASSIGN_OR_RETURN(result.test, Evaluate(test.get()));
+    const std::string digest = Sha256({reinterpret_cast<const char*>(state_.weights.data()),
+                                       state_.weights.size() * sizeof(float)});
+    KHOP_ASSIGN_OR_RETURN(result.weights_sha256,
+                          group_.CheckAlike(digest, "ended with different weights",
+                                            "run all ranks with one build of khop, on like CPUs"));
+    if (result.folder.empty()) return result;
+    const SavedModel model{.features = schema_.VerticesOf(0).GetColumn(kFeaturesColumn).width,
+                           .task = task_,
+                           .scaling = state_.scaling,
+                           .fingerprint = schema_.fingerprint,
+                           .weights = learner_->parameters().ToTorchFile()};
+    KHOP_RETURN_IF_ERROR(SaveRun(model, options_.SharedSettings(), result));
+    return result;
   }
 
   const TrainOptions& options_;
   std::shared_ptr<const Client> client_;
+  const Schema& schema_;
+  const Engine& engine_;
   Group& group_;
-  const TrainObserver& observer_;
-  int threads_;
-  std::unique_ptr<Learner> learner_;
-  std::vector<float> best_weights_;
-  TrainResult result_;
+  TrainObserver& observer_;
+  const StopRequest& stop_;
+  RunKeeper keeper_;
+  Task task_;
+  std::vector<Metric> metrics_;
+  std::optional<Learner> learner_;
+  std::optional<Feeder> feeder_;
+  int64_t steps_per_epoch_ = 0;
+  int64_t last_step_ = 0;
+  // Its weights and moments are those of the last `Save`.
+  Checkpoint state_;
+  // Whether the learner is worth a checkpoint.
+  bool is_sound_ = true;
 };
 
 }  // namespace
 
 absl::StatusOr<TrainResult> Train(const TrainOptions& options, std::shared_ptr<const Client> client,
-                                  Group& group, const TrainObserver& observer) {
+                                  const Engine& engine, Group& group, TrainObserver& observer,
+                                  const StopRequest& stop) {
   KHOP_RETURN_IF_ERROR(options.Validate());
-  KHOP_RETURN_IF_ERROR(CheckDevice(options.device));
-  return Training(options, std::move(client), group, observer).Run();
+  return Guard("training", [&] {
+    return Training(options, std::move(client), engine, group, observer, stop).Run();
+  });
 }
 
 }  // namespace khop

@@ -2,12 +2,11 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "cli/flags.h"
-#include "client/loader.h"
+#include "cli/train_flags.h"
 #include "graph/checksum.h"
 #include "tests/cpp/batch_bytes.h"
-#include "trainer/gcn_input.h"
 #include "trainer/learner.h"
+#include "trainer/split_loader.h"
 
 namespace khop {
 namespace {
@@ -18,57 +17,62 @@ struct ProbeFlags {
   Layout layout = Layout::kBlocks;
 };
 
-absl::StatusOr<std::unique_ptr<Loader>> OpenLoader(const std::shared_ptr<const Client>& client,
-                                                   const ProbeFlags& flags, const Ranks& ranks) {
-  const TrainOptions& training = flags.training;
-  Router router(client);
-  KHOP_ASSIGN_OR_RETURN(Seeds seeds, Seeds::OfSplit(router, 0, kTrainSplit));
-  Plan plan = GcnPlan(client->schema(), training.fanouts);
-  plan.layout = flags.layout;
-  plan.columns.push_back({.name = std::string(kIdColumn), .seeds_only = true});
-  return Loader::Create(client, std::move(seeds),
-                        {.plan = plan,
-                         .schedule = {.global_batch_size = training.global_batch_size,
-                                      .seed = training.seed,
-                                      .rank = ranks.rank,
-                                      .world_size = ranks.world_size},
-                         .epochs = training.epochs,
-                         .threads = std::max(1, training.threads)});
-}
-
-absl::StatusOr<nlohmann::json> Observe(std::string_view what, Batch& batch, Learner& learner) {
+absl::StatusOr<nlohmann::json> Observe(std::string_view what, Batch& batch, Router& router,
+                                       Learner& learner) {
   if (what == "digests") return Fingerprint(BytesOf(batch));
-  const std::span<const int64_t> ids = ValuesOf<int64_t>(batch.columns.back());
-  nlohmann::json step = {{"ids", std::vector(ids.begin(), ids.end())},
-                         {"weights", learner.Weights()}};
+  const VertexSet& reached = batch.types.front();
+  KHOP_ASSIGN_OR_RETURN(
+      const auto ids,
+      router.Read<int64_t>(router.schema().types.front().table, kIdColumn,
+                           std::span(reached.vertices).first(reached.ends.front())));
+  nlohmann::json step = {{"ids", std::vector(ids.begin(), ids.end())}};
   if (what == "logits") {
-    KHOP_ASSIGN_OR_RETURN(step["logits"], learner.Logits(batch));
+    KHOP_ASSIGN_OR_RETURN(const auto result, learner.Evaluate(batch.Attached<Minibatch>()));
+    step["logits"] = result.outputs;
   } else {
-    KHOP_ASSIGN_OR_RETURN(const Tally tally, learner.ComputeGradient(batch));
-    step["loss"] = tally.loss / tally.seeds;
+    KHOP_ASSIGN_OR_RETURN(const auto result,
+                          learner.ComputeGradient(batch.Attached<Minibatch>(), false));
+    step["loss"] = result.tally.loss / result.tally.labelled;
     step["gradient"] = learner.Gradient();
   }
   return step;
 }
 
-// The weights never change, so that every step can be compared on its own.
+// The weights never change, so that every step can be compared on its own. They go to the file
+// --out.
 absl::Status Probe(std::string_view what, const ProbeFlags& flags) {
+  const TrainOptions& options = flags.training;
   KHOP_ASSIGN_OR_RETURN(const Ranks ranks, Ranks::FromEnvironment());
-  KHOP_ASSIGN_OR_RETURN(const auto group, Group::Join(ranks, {}, flags.source.wait));
+  KHOP_ASSIGN_OR_RETURN(const auto engine, Engine::Create(options.device, ranks));
+  KHOP_ASSIGN_OR_RETURN(const auto group,
+                        Group::Join(ranks, {}, flags.source.wait, engine->device()));
   KHOP_ASSIGN_OR_RETURN(const auto client, Client::Open(flags.source));
-  KHOP_ASSIGN_OR_RETURN(const auto learner,
-                        Learner::Create(flags.training, client->schema(), *group));
-  std::vector<float> weights = learner->Weights();
+  KHOP_ASSIGN_OR_RETURN(const Task task, Task::Of(client->schema()));
+  Learner learner(options, client->schema(), task, *engine, *group);
+  std::vector<float> weights = learner.parameters().Values();
   // Biases start at zero, where a misplaced one would not show.
   RandomStream random(0);
   for (float& weight : weights) weight += static_cast<float>(random.Unit() - 0.5) / 8;
-  learner->SetWeights(weights);
-  KHOP_ASSIGN_OR_RETURN(const auto loader, OpenLoader(client, flags, ranks));
+  KHOP_RETURN_IF_ERROR(learner.parameters().SetValues(weights));
+  if (!options.out.empty()) {
+    KHOP_RETURN_IF_ERROR(WriteFile(options.out, learner.parameters().ToTorchFile()));
+  }
+  KHOP_ASSIGN_OR_RETURN(BlockMaker blocks,
+                        BlockMaker::Create(client, options.model, *engine, *group));
+  const Feeder feeder(client->schema(), options.model, task, {}, std::move(blocks), *engine);
+  LoaderOptions loading =
+      feeder.Options(options.fanouts, what == "logits" ? Mode::kEvaluation : Mode::kTraining);
+  loading.plan.layout = flags.layout;
+  loading.epochs = options.epochs;
+  loading.threads = std::max(1, options.device.threads);
+  if (what == "digests") loading.finish = nullptr;
+  KHOP_ASSIGN_OR_RETURN(const auto loader, OpenSplit(client, kTrainSplit, loading, options, ranks));
+  Router router(client);
   nlohmann::json steps = nlohmann::json::array();
   while (true) {
     KHOP_ASSIGN_OR_RETURN(const auto batch, loader->Next());
     if (batch == nullptr) break;
-    KHOP_ASSIGN_OR_RETURN(steps.emplace_back(), Observe(what, *batch, *learner));
+    KHOP_ASSIGN_OR_RETURN(steps.emplace_back(), Observe(what, *batch, router, learner));
   }
   KHOP_RETURN_IF_ERROR(group->Agree(absl::OkStatus(), "finishing"));
   Print(steps.dump());

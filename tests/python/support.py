@@ -15,6 +15,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 # Only a hang should reach this, however busy the machine is.
 PATIENCE = 120
+# Those that the build under test can use.
+GPUS = len(list(Path("/dev").glob("nvidia[0-9]*"))) if os.environ.get("KHOP_CUDA") else 0
 
 
 def spawn(*command, env=None, **options):
@@ -96,6 +98,10 @@ def rank_variables(rank, world_size, port, master="127.0.0.1"):
 
 def result_of(run):
     return json.loads((run / "result.json").read_text())
+
+
+def log_of(run):
+    return list(map(json.loads, (run / "log.jsonl").read_text().splitlines()))
 
 
 def public_graph(name):

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <torch/csrc/distributed/c10d/Backend.hpp>
+
+#include "base/patience.h"
+#include "trainer/ranks.h"
+
+namespace khop {
+
+struct Backends {
+  c10::intrusive_ptr<c10d::Backend> gloo;
+  // Null unless the ranks compute on GPUs.
+  c10::intrusive_ptr<c10d::Backend> nccl;
+};
+
+// Meets the other ranks, and connects c10d's backends to them.
+absl::StatusOr<Backends> Rendezvous(const Ranks& ranks,
+                                    const std::map<std::string, std::string>& settings,
+                                    const WaitPolicy& wait, bool on_gpus);
+
+}  // namespace khop

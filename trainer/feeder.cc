@@ -1,0 +1,75 @@
+#include "trainer/feeder.h"
+
+#include "trainer/guard.h"
+#include "trainer/tensors.h"
+
+namespace khop {
+namespace {
+
+// The order of the plan's columns.
+enum ColumnIndex : uint8_t { kFeatures, kLabels };
+
+}  // namespace
+
+Feeder::Feeder(const Schema& schema, const ModelOptions& options, Task task, const Scaling& scaling,
+               BlockMaker blocks, const Engine& engine)
+    : features_{schema.VerticesOf(0).GetColumn(kFeaturesColumn), options.normalize_features,
+                scaling.features},
+      input_dropout_(static_cast<float>(options.input_dropout)),
+      task_(std::move(task)),
+      target_scaling_(scaling.targets),
+      blocks_(std::move(blocks)),
+      engine_(engine) {}
+
+LoaderOptions Feeder::Options(std::vector<int64_t> fanouts, Mode mode) const {
+  return {.plan = blocks_.Extend(
+              {.fanouts = std::move(fanouts),
+               .columns = {{.name = features_.column.name},
+                           {.name = std::string(task_.column()), .seeds_only = true}}}),
+          .threads = engine_.loader_threads(),
+          .finish = [this, mode](Batch& batch) {
+            return Guard("preparing a batch", [&] { return Attach(batch, mode); });
+          }};
+}
+
+std::span<const std::byte> Feeder::LabelsOf(const Batch& batch) { return batch.columns[kLabels]; }
+
+absl::StatusOr<std::shared_ptr<Batch>> Feeder::EmptyBatch(
+    const std::vector<int64_t>& fanouts) const {
+  const LoaderOptions options = Options(fanouts, Mode::kTraining);
+  auto batch = std::make_shared<Batch>();
+  batch->global_size = 1;
+  batch->types.emplace_back().ends.resize(fanouts.size() + 1);
+  batch->hops.resize(fanouts.size());
+  for (std::vector<EdgeSet>& hop : batch->hops) hop.emplace_back().offsets.push_back(0);
+  batch->columns.resize(options.plan.columns.size());
+  KHOP_RETURN_IF_ERROR(options.finish(*batch));
+  return batch;
+}
+
+absl::Status Feeder::Attach(Batch& batch, Mode mode) const {
+  auto& made = batch.Attached<Minibatch>();
+  made.id = batch.id;
+  made.global_size = batch.global_size;
+  KHOP_RETURN_IF_ERROR(blocks_.Weigh(batch, made.block_storage));
+  made.blocks = blocks_.Upload(batch, made.block_storage);
+
+  const VertexSet& reached = batch.types.front();
+  const Dropout dropout{mode == Mode::kTraining ? input_dropout_ : 0, DropoutKey(batch.id, 0)};
+  const Matrix<float> features =
+      features_.Read(batch.columns[kFeatures], reached.vertices, dropout, made.widened_features);
+  made.features = engine_.Upload(ViewAsTensor(features.data, {features.rows, features.width}));
+
+  const int64_t seeds = reached.ends.front();
+  if (task_.kind == TaskKind::kSingleLabel) {
+    made.labels = engine_.Upload(ViewAsTensor(ValuesOf<int32_t>(LabelsOf(batch)).data(), seeds));
+    return absl::OkStatus();
+  }
+  made.scaled_targets.clear();
+  made.scaled_targets.append(ValuesOf<float>(LabelsOf(batch)));
+  target_scaling_.Apply(made.scaled_targets);
+  made.labels = engine_.Upload(ViewAsTensor(made.scaled_targets.data(), {seeds, task_.outputs}));
+  return absl::OkStatus();
+}
+
+}  // namespace khop

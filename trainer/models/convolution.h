@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "client/batch.h"
+#include "trainer/degrees.h"
+#include "trainer/models/parameters.h"
+#include "trainer/operators/operators.h"
+
+namespace khop {
+
+// One hop of a batch. The spans are empty unless the kind of model reads them.
+struct Hop {
+  const EdgeSet& edges;
+  std::span<const float> edge_weights;
+  // By position.
+  std::span<const Degree> degrees;
+};
+
+struct LayerSpec {
+  // Starts the names of its parameters.
+  std::string prefix;
+  int64_t inputs = 0;
+  int64_t outputs = 0;
+  int64_t heads = 1;
+  bool is_last = false;
+  // Keys the first weights.
+  uint64_t key = 0;
+  const Operators& operators;
+};
+
+// The part of a layer that differs between models.
+class Convolution {
+ public:
+  virtual ~Convolution() = default;
+
+  // Aggregating comes first, which leaves the dense product only the rows that the next layer
+  // reads.
+  virtual at::Tensor Forward(const Block& block, const at::Tensor& input,
+                             const Dropout& edge_dropout, const Activation& activation) const = 0;
+
+  // The same in two halves, without dropout, for a whole graph. There each row is read along all of
+  // its edges, so it pays to make it narrow first.
+  virtual at::Tensor Send(const at::Tensor& input) const = 0;
+  virtual at::Tensor Receive(const Block& block, const at::Tensor& sent,
+                             const Activation& activation) const = 0;
+};
+
+struct ModelKind {
+  bool reads_degrees = false;
+  // Makes a hop's block. It runs on the loader's threads.
+  void (*weigh)(const Hop& hop, SparseMatrix& matrix) = nullptr;
+  std::unique_ptr<Convolution> (*make_layer)(const LayerSpec& spec,
+                                             Parameters& parameters) = nullptr;
+};
+
+template <typename Layer>
+std::unique_ptr<Convolution> MakeLayer(const LayerSpec& spec, Parameters& parameters) {
+  return std::make_unique<Layer>(spec, parameters);
+}
+
+extern const ModelKind kGcn;
+extern const ModelKind kSage;
+extern const ModelKind kGat;
+
+}  // namespace khop

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "trainer/run/results.h"
+#include "trainer/scaling.h"
+#include "trainer/task.h"
+
+namespace khop {
+
+inline constexpr std::string_view kResultFile = "result.json";
+inline constexpr std::string_view kWeightsFile = "weights.pt";
+inline constexpr std::string_view kScalingFile = "scaling.json";
+
+// A finished run's model, and what it expects of a graph.
+struct SavedModel {
+  ModelOptions options;
+  int64_t layers = 0;
+  int64_t features = 0;
+  Task task;
+  Scaling scaling;
+  // Of the graph that it was trained on.
+  std::string fingerprint;
+  // The content of weights.pt.
+  std::string weights;
+};
+
+// Writes the three files into `result.folder`. result.json comes last, and vouches for the others.
+absl::Status SaveRun(const SavedModel& model, const Settings& settings, const TrainResult& result);
+
+// Fails unless the model can run on the graph of `schema`.
+absl::StatusOr<SavedModel> LoadRun(const Path& folder, const Schema& schema);
+
+std::string Sha256(std::string_view bytes);
+
+}  // namespace khop

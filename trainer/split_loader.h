@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "client/loader.h"
+#include "trainer/options.h"
+#include "trainer/ranks.h"
+
+namespace khop {
+
+// Whether this rank has been asked to stop. May be empty.
+using StopRequest = std::function<bool()>;
+
+// This rank's batches of a split. Only the train split is shuffled.
+absl::StatusOr<std::unique_ptr<Loader>> OpenSplit(const std::shared_ptr<const Client>& client,
+                                                  std::string_view split, LoaderOptions loading,
+                                                  const TrainOptions& options, const Ranks& ranks);
+
+// Null once asked to stop, also in the middle of a wait for a server.
+absl::StatusOr<std::shared_ptr<Batch>> NextUnlessStopped(Loader& loader, const StopRequest& stop);
+
+}  // namespace khop
