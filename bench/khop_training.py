@@ -14,7 +14,7 @@ from processes import Process, free_port, output_of, running
 from workload import Recipe
 
 # Enough that the slower first ones count for little.
-STEPS = 40
+STEPS = 100
 
 
 def train_command(source: Source, recipe: Recipe, ranks: int) -> list[object]:

@@ -26,6 +26,8 @@ struct ColumnRequest {
   std::string name;
   int type = 0;
   bool seeds_only = false;
+  // Rows of mapped shards are not copied. The batch's `addresses` say where each row lies.
+  bool in_place = false;
 };
 
 // What a batch holds, given its seeds.
@@ -78,6 +80,8 @@ struct Batch {
   std::vector<std::vector<EdgeSet>> hops;
   // The plan's columns, as stored, in the order of their vertices.
   std::vector<Buffer<std::byte>> columns;
+  // By column, and empty unless it is in place. They hold while the client lives.
+  std::vector<Buffer<const std::byte*>> addresses;
   // Whatever its user derives from it, kept along so that its memory too is used again.
   std::shared_ptr<void> attachment;
 

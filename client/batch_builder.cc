@@ -91,14 +91,22 @@ absl::Status BatchBuilder::GatherColumns(Batch& batch) {
   const Schema& schema = router_.schema();
   std::vector<GatherQuery> queries;
   batch.columns.resize(plan_.columns.size());
+  batch.addresses.resize(plan_.columns.size());
   for (size_t i = 0; i < plan_.columns.size(); ++i) {
     const ColumnRequest& request = plan_.columns[i];
     const VertexSet& reached = batch.types[request.type];
     const std::span<const Vertex> rows(
         reached.vertices.data(), request.seeds_only ? reached.ends.front() : reached.ends.back());
     const int table = schema.types[request.type].table;
-    const GatherTarget target =
+    GatherTarget target =
         TargetIn(batch.columns[i], schema.tables[table], request.name, rows.size());
+    if (request.in_place) {
+      batch.addresses[i].resize(rows.size());
+      target.addresses = batch.addresses[i].data();
+      for (size_t row = 0; row < rows.size(); ++row) {
+        target.addresses[row] = target.values + row * target.row_bytes;
+      }
+    }
     // Columns of the same rows share a query, so that the rows travel once.
     const auto shared = std::ranges::find_if(queries, [&](const GatherQuery& query) {
       return query.table == table && query.rows.size() == rows.size();

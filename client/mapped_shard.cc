@@ -17,8 +17,12 @@ absl::Status Perform(const StoredGraph& graph, const SampleTask& task) {
 absl::Status Perform(const StoredGraph& graph, const GatherTask& task) {
   for (const GatherTarget& target : task.targets) {
     for (const RowRun run : task.rows.runs) {
-      KHOP_RETURN_IF_ERROR(GatherRows(graph, {task.table, target.column}, task.rows.RowsOf(run),
-                                      target.values + run.begin * target.row_bytes));
+      const ColumnRef column{task.table, target.column};
+      const std::span<const Row> rows = task.rows.RowsOf(run);
+      KHOP_RETURN_IF_ERROR(
+          target.addresses != nullptr
+              ? LocateRows(graph, column, rows, target.addresses + run.begin)
+              : GatherRows(graph, column, rows, target.values + run.begin * target.row_bytes));
     }
   }
   return absl::OkStatus();

@@ -47,6 +47,8 @@ struct GatherTarget {
   int column = 0;
   size_t row_bytes = 0;
   std::byte* values = nullptr;
+  // If set, a mapped shard puts the value's own address at `addresses[i]` instead.
+  const std::byte** addresses = nullptr;
 };
 
 struct GatherTask {

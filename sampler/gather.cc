@@ -43,13 +43,10 @@ class Pipeline {
   std::array<std::span<const std::byte>, kSlots> slots_;
 };
 
-template <typename Writer>
-absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
-                    size_t row_bytes, std::byte* out) {
-  // A long row streams in pieces, so that reads and writes keep overlapping.
-  const bool splits = std::is_same_v<Writer, StreamingWriter> && row_bytes > 2 * kPieceBytes;
-  const size_t piece_bytes = splits ? kPieceBytes : row_bytes;
-  Pipeline<Writer> pipeline(out, piece_bytes);
+template <typename Visit>
+[[gnu::always_inline]] inline absl::Status VisitRows(const StoredGraph& graph, ColumnRef ref,
+                                                     std::span<const Row> rows, size_t row_bytes,
+                                                     const Visit& visit) {
   RowCursor cursor(graph, ref.table);
   const Chunk* chunk = nullptr;
   const std::byte* section = nullptr;
@@ -61,10 +58,23 @@ absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row
     }
     const std::byte* const values = section + cursor.Offset(row) * row_bytes;
     if (!chunk->IsIntact(values, row_bytes)) return chunk->Damage();
+    visit(values);
+  }
+  return absl::OkStatus();
+}
+
+template <typename Writer>
+absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
+                    size_t row_bytes, std::byte* out) {
+  // A long row streams in pieces, so that reads and writes keep overlapping.
+  const bool splits = std::is_same_v<Writer, StreamingWriter> && row_bytes > 2 * kPieceBytes;
+  const size_t piece_bytes = splits ? kPieceBytes : row_bytes;
+  Pipeline<Writer> pipeline(out, piece_bytes);
+  KHOP_RETURN_IF_ERROR(VisitRows(graph, ref, rows, row_bytes, [&](const std::byte* values) {
     for (size_t at = 0; at < row_bytes; at += piece_bytes) {
       pipeline.Push(values + at, std::min(piece_bytes, row_bytes - at));
     }
-  }
+  }));
   pipeline.Drain();
   return absl::OkStatus();
 }
@@ -87,6 +97,12 @@ absl::Status GatherRows(const StoredGraph& graph, ColumnRef ref, std::span<const
   return rows.size() * row_bytes < kMinStreamedBytes
              ? Gather<CachedWriter>(graph, ref, rows, row_bytes, out)
              : Gather<StreamingWriter>(graph, ref, rows, row_bytes, out);
+}
+
+absl::Status LocateRows(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
+                        const std::byte** out) {
+  KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), ref));
+  return VisitRows(graph, ref, rows, row_bytes, [&](const std::byte* values) { *out++ = values; });
 }
 
 }  // namespace khop

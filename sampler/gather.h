@@ -19,4 +19,8 @@ absl::StatusOr<size_t> RowBytes(const Schema& schema, ColumnRef ref);
 absl::Status GatherRows(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                         std::byte* out);
 
+// Writes the address of each of those values instead. They have passed their checksums.
+absl::Status LocateRows(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
+                        const std::byte** out);
+
 }  // namespace khop

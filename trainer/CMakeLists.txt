@@ -8,23 +8,28 @@ khop_library(khop_trainer_setup
   PUBLIC khop_client
   PRIVATE absl::crc32c khop_proto_run nlohmann_json::nlohmann_json OpenSSL::Crypto)
 
+khop_library(khop_trainer_kernels
+  SOURCES operators/attention.cc operators/kernels.cc operators/products.cc
+  PUBLIC khop_graph
+  PRIVATE hwy::hwy)
+target_compile_options(khop_trainer_kernels PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
+
 khop_library(khop_trainer
   SOURCES blocks.cc degrees.cc engine.cc evaluator.cc features.cc feeder.cc learner.cc scaling.cc
           scorer.cc split_loader.cc sweep.cc train.cc
           ddp/group.cc ddp/nccl.cc ddp/rendezvous.cc ddp/roll_call.cc
           models/gat.cc models/gcn.cc models/model.cc models/norms.cc models/parameters.cc
           models/sage.cc
-          operators/attention.cc operators/convolve.cc operators/fused.cc operators/kernels.cc
-          operators/portable.cc
+          operators/convolve.cc operators/fused.cc operators/portable.cc
           predict/predict.cc predict/reach.cc predict/spill.cc
           run/keeper.cc
-  PUBLIC khop_trainer_setup khop_torch
+  PUBLIC khop_trainer_kernels khop_trainer_setup khop_torch
   PRIVATE nlohmann_json::nlohmann_json)
 
 set_source_files_properties(options.cc ddp/nccl.cc ddp/rendezvous.cc PROPERTIES
   COMPILE_FLAGS -DKHOP_WITH_CUDA=${KHOP_WITH_CUDA})
-set_source_files_properties(features.cc models/gcn.cc operators/attention.cc operators/kernels.cc
-  PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+set_source_files_properties(features.cc models/gcn.cc PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 
 # See gloo_declarations.h.
 set(gloo_aliases "${CMAKE_CURRENT_BINARY_DIR}/gloo_aliases")

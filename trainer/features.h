@@ -19,6 +19,10 @@ struct FeatureReader {
   bool normalizes_rows = false;
   ColumnScaling scaling;
 
+  bool changes_nothing() const {
+    return column.type == Dtype::kFloat32 && !normalizes_rows && scaling.empty();
+  }
+
   // `stored` has a row for each of `vertices`, and may be overwritten.
   Matrix<float> Read(std::span<std::byte> stored, std::span<const Vertex> vertices,
                      const Dropout& dropout, Buffer<float>& widened) const;

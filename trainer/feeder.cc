@@ -15,16 +15,21 @@ Feeder::Feeder(const Schema& schema, const ModelOptions& options, Task task, con
                BlockMaker blocks, const Engine& engine)
     : features_{schema.VerticesOf(0).GetColumn(kFeaturesColumn), options.normalize_features,
                 scaling.features},
-      input_dropout_(static_cast<float>(options.input_dropout)),
+      options_(options),
       task_(std::move(task)),
       target_scaling_(scaling.targets),
       blocks_(std::move(blocks)),
       engine_(engine) {}
 
+bool Feeder::ReadsInPlace(Mode mode) const {
+  return engine_.is_fused() && KindOf(options_.architecture).only_convolves && !options_.residual &&
+         features_.changes_nothing() && (mode == Mode::kEvaluation || options_.input_dropout == 0);
+}
+
 LoaderOptions Feeder::Options(std::vector<int64_t> fanouts, Mode mode) const {
   return {.plan = blocks_.Extend(
               {.fanouts = std::move(fanouts),
-               .columns = {{.name = features_.column.name},
+               .columns = {{.name = features_.column.name, .in_place = ReadsInPlace(mode)},
                            {.name = std::string(task_.column()), .seeds_only = true}}}),
           .threads = engine_.loader_threads(),
           .finish = [this, mode](Batch& batch) {
@@ -55,10 +60,19 @@ absl::Status Feeder::Attach(Batch& batch, Mode mode) const {
   made.blocks = blocks_.Upload(batch, made.block_storage);
 
   const VertexSet& reached = batch.types.front();
-  const Dropout dropout{mode == Mode::kTraining ? input_dropout_ : 0, DropoutKey(batch.id, 0)};
+  const Dropout dropout{static_cast<float>(mode == Mode::kTraining ? options_.input_dropout : 0),
+                        DropoutKey(batch.id, 0)};
   const Matrix<float> features =
       features_.Read(batch.columns[kFeatures], reached.vertices, dropout, made.widened_features);
   made.features = engine_.Upload(ViewAsTensor(features.data, {features.rows, features.width}));
+  if (ReadsInPlace(mode)) {
+    const std::span<const int32_t> columns = SpanOf<int32_t>(made.blocks.front().columns);
+    made.feature_addresses.resize(columns.size());
+    std::ranges::transform(columns, made.feature_addresses.begin(), [&](int32_t position) {
+      return reinterpret_cast<const float*>(batch.addresses[kFeatures][position]);
+    });
+    made.blocks.front().addresses = made.feature_addresses.data();
+  }
 
   const int64_t seeds = reached.ends.front();
   if (task_.kind == TaskKind::kSingleLabel) {

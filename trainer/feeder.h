@@ -19,6 +19,7 @@ struct Minibatch {
   at::Tensor labels;
 
   BlockMaker::Storage block_storage;
+  Buffer<const float*> feature_addresses;
   Buffer<float> widened_features;
   Buffer<float> scaled_targets;
 };
@@ -40,9 +41,11 @@ class Feeder {
 
  private:
   absl::Status Attach(Batch& batch, Mode mode) const;
+  // Whether the first layer aggregates the features straight from the mapped files.
+  bool ReadsInPlace(Mode mode) const;
 
   FeatureReader features_;
-  float input_dropout_;
+  ModelOptions options_;
   Task task_;
   ColumnScaling target_scaling_;
   BlockMaker blocks_;

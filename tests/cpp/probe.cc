@@ -65,7 +65,10 @@ absl::Status Probe(std::string_view what, const ProbeFlags& flags) {
   loading.plan.layout = flags.layout;
   loading.epochs = options.epochs;
   loading.threads = std::max(1, options.device.threads);
-  if (what == "digests") loading.finish = nullptr;
+  if (what == "digests") {
+    loading.finish = nullptr;
+    loading.plan.columns.front().in_place = false;
+  }
   KHOP_ASSIGN_OR_RETURN(const auto loader, OpenSplit(client, kTrainSplit, loading, options, ranks));
   Router router(client);
   nlohmann::json steps = nlohmann::json::array();

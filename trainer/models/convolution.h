@@ -50,6 +50,8 @@ class Convolution {
 
 struct ModelKind {
   bool reads_degrees = false;
+  // Whether `Forward` reads its input through `Convolve` alone.
+  bool only_convolves = false;
   // Makes a hop's block. It runs on the loader's threads.
   void (*weigh)(const Hop& hop, SparseMatrix& matrix) = nullptr;
   std::unique_ptr<Convolution> (*make_layer)(const LayerSpec& spec,

@@ -75,6 +75,7 @@ class Gcn final : public Convolution {
 
 }  // namespace
 
-const ModelKind kGcn = {.reads_degrees = true, .weigh = Weigh, .make_layer = MakeLayer<Gcn>};
+const ModelKind kGcn = {
+    .reads_degrees = true, .only_convolves = true, .weigh = Weigh, .make_layer = MakeLayer<Gcn>};
 
 }  // namespace khop

@@ -65,6 +65,6 @@ class Sage final : public Convolution {
 
 }  // namespace
 
-const ModelKind kSage = {.weigh = Weigh, .make_layer = MakeLayer<Sage>};
+const ModelKind kSage = {.only_convolves = true, .weigh = Weigh, .make_layer = MakeLayer<Sage>};
 
 }  // namespace khop

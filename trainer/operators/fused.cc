@@ -95,24 +95,26 @@ struct ActivateFunction : torch::autograd::Function<ActivateFunction> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& values, const Block* block,
                             const Dropout* dropout) {
     const std::vector<float> no_bias(values.size(1));
+    const at::Tensor marks = NewMarks(values);
     Tiles(values.size(0), values.size(1)).InParallel([&](Range rows) {
       Activate(no_bias.data(), *dropout, VerticesOf(*block) + rows.begin,
                MatrixOf(values).Rows(rows));
+      MarkPositive(MatrixOf(values).Rows(rows), MarksOf(marks, rows));
     });
     context->mark_dirty({values});
-    context->save_for_backward({values});
+    context->save_for_backward({marks});
     context->saved_data["scale"] = dropout->scale();
     return values;
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
-    const at::Tensor result = context->get_saved_variables().front();
+    const at::Tensor marks = context->get_saved_variables().front();
     const at::Tensor gradient = gradients.front().contiguous();
     const auto scale = static_cast<float>(context->saved_data["scale"].toDouble());
     const at::Tensor out = at::empty_like(gradient);
     Tiles(out.size(0), out.size(1)).InParallel([&](Range rows) {
-      ActivateBackward(scale, MatrixOf(result).Rows(rows), MatrixOf(gradient).Rows(rows),
-                       MatrixOf(out).Rows(rows));
+      KeepMarked(MarksOf(marks, rows), scale, MatrixOf(gradient).Rows(rows),
+                 MatrixOf(out).Rows(rows));
     });
     return {out, {}, {}};
   }

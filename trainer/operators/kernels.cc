@@ -13,17 +13,17 @@ namespace {
 // Keeps the rows of the coming entries on their way from memory.
 class RowFetcher {
  public:
-  RowFetcher(const SparseView& sparse, Matrix<const float> dense)
-      : columns_(sparse.columns),
+  RowFetcher(const SparseView& sparse, Matrix<const float> dense, int64_t fetched = 0)
+      : sparse_(sparse),
         dense_(dense),
         bytes_(std::min(dense.width * sizeof(float), kMaxRowBytes)),
         ahead_(static_cast<int64_t>(kBytesAhead / std::max(bytes_, 2 * kCacheLineBytes))),
-        next_(sparse.offsets[0]),
+        next_(sparse.offsets[0] + fetched),
         end_(sparse.offsets[sparse.rows]) {}
 
   [[gnu::always_inline]] void Reach(int64_t entry) {
     for (const int64_t last = std::min(entry + ahead_, end_); next_ < last; ++next_) {
-      Prefetch(dense_[columns_[next_]], bytes_);
+      Prefetch(sparse_.RowOf(next_, dense_), bytes_);
     }
   }
 
@@ -32,7 +32,7 @@ class RowFetcher {
   static constexpr size_t kMaxRowBytes = 1 << 10;
   static constexpr size_t kBytesAhead = 6 << 10;
 
-  const int32_t* columns_;
+  SparseView sparse_;
   Matrix<const float> dense_;
   size_t bytes_;
   int64_t ahead_;
@@ -42,14 +42,13 @@ class RowFetcher {
 
 // Several rows at once spare loads and stores of the sum.
 template <int kRows, bool kIsFirst>
-[[gnu::always_inline]] inline void AddEntries(const int32_t* columns, const float* weights,
-                                              int64_t heads, Matrix<const float> dense,
-                                              float* __restrict out) {
+[[gnu::always_inline]] inline void AddEntries(const SparseView& sparse, int64_t entry, int64_t head,
+                                              Matrix<const float> dense, float* __restrict out) {
   std::array<const float*, kRows> rows;
   std::array<float, kRows> factors;
   for (int k = 0; k < kRows; ++k) {
-    rows[k] = dense[columns[k]];
-    factors[k] = weights[k * heads];
+    rows[k] = sparse.RowOf(entry + k, dense);
+    factors[k] = sparse.weights[(entry + k) * sparse.heads + head];
   }
 #pragma omp simd
   for (int64_t i = 0; i < dense.width; ++i) {
@@ -133,26 +132,27 @@ void SparseMatrix::Renumber(std::span<const int64_t> places) {
 }
 
 KHOP_PER_CPU void Multiply(const SparseView& sparse, int64_t head, Matrix<const float> dense,
-                           Matrix<float> out) {
-  RowFetcher fetcher(sparse, dense);
-  for (int64_t row = 0; row < sparse.rows; ++row) {
+                           Matrix<float> out, int64_t fetched) {
+  RowFetcher fetcher(sparse, dense, fetched);
+  const auto parts = static_cast<uint32_t>(out.width / dense.width);
+  for (uint32_t row = 0; row < sparse.rows; ++row) {
+    float* const sum = out[row / parts] + row % parts * dense.width;
     int64_t entry = sparse.offsets[row];
     const int64_t end = sparse.offsets[row + 1];
     const auto add = [&]<int kRows, bool kIsFirst> [[gnu::always_inline]] () {
       fetcher.Reach(entry + kRows);
-      AddEntries<kRows, kIsFirst>(sparse.columns + entry,
-                                  sparse.weights + entry * sparse.heads + head, sparse.heads, dense,
-                                  out[row]);
+      AddEntries<kRows, kIsFirst>(sparse, entry, head, dense, sum);
       entry += kRows;
     };
     if (entry == end) {
-      std::fill_n(out[row], out.width, 0.0F);
+      std::fill_n(sum, dense.width, 0.0F);
     } else if ((end - entry) % 2 == 1) {
       add.operator()<1, true>();
     } else {
       add.operator()<2, true>();
     }
-    while (entry < end) add.operator()<2, false>();
+    while (entry + 4 <= end) add.operator()<4, false>();
+    if (entry < end) add.operator()<2, false>();
   }
 }
 
@@ -193,13 +193,23 @@ KHOP_PER_CPU void Activate(const float* __restrict bias, const Dropout& dropout,
   }
 }
 
-// The result is positive exactly where both the ReLU and the mask let a value through.
-KHOP_PER_CPU void ActivateBackward(float scale, Matrix<const float> result,
-                                   Matrix<const float> gradient, Matrix<float> out) {
+KHOP_PER_CPU void MarkPositive(Matrix<const float> values, Matrix<uint32_t> marks) {
+  for (int64_t row = 0; row < values.rows; ++row) {
+    uint32_t* __restrict const words = marks[row / kGroupRows];
+    const uint32_t bit = uint32_t{1} << (row % kGroupRows);
+    if (bit == 1) std::fill_n(words, values.width, 0);
+    for (int64_t i = 0; i < values.width; ++i) words[i] |= values[row][i] > 0 ? bit : 0;
+  }
+}
+
+KHOP_PER_CPU void KeepMarked(Matrix<const uint32_t> marks, float scale,
+                             Matrix<const float> gradient, Matrix<float> out) {
   for (int64_t row = 0; row < out.rows; ++row) {
+    const uint32_t* const words = marks[row / kGroupRows];
+    const uint32_t bit = uint32_t{1} << (row % kGroupRows);
 #pragma omp simd
     for (int64_t i = 0; i < out.width; ++i) {
-      out[row][i] = gradient[row][i] * (result[row][i] > 0 ? scale : 0);
+      out[row][i] = gradient[row][i] * ((words[i] & bit) != 0 ? scale : 0);
     }
   }
 }

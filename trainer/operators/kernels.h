@@ -43,9 +43,14 @@ struct SparseView {
   const float* weights = nullptr;
   int64_t rows = 0;
   int64_t heads = 1;
+  // If set, where each entry's row of the dense factor lies, in place of that matrix.
+  const float* const* addresses = nullptr;
 
   SparseView Rows(Range range) const {
-    return {offsets + range.begin, columns, weights, range.size(), heads};
+    return {offsets + range.begin, columns, weights, range.size(), heads, addresses};
+  }
+  const float* RowOf(int64_t entry, Matrix<const float> dense) const {
+    return addresses != nullptr ? addresses[entry] : dense[columns[entry]];
   }
 };
 
@@ -74,8 +79,10 @@ class SparseMatrix {
   int64_t entries_ = 0;
 };
 
-// out = sparse * dense, by the weights of one head.
-void Multiply(const SparseView& sparse, int64_t head, Matrix<const float> dense, Matrix<float> out);
+// out = sparse * dense, by the weights of one head. A wider `out` takes several rows side by side.
+// The rows of the first `fetched` entries are in a cache already.
+void Multiply(const SparseView& sparse, int64_t head, Matrix<const float> dense, Matrix<float> out,
+              int64_t fetched = 0);
 
 // The gradient of `Multiply` by the weights of that head, laid out as they are.
 void MultiplyBackward(const SparseView& sparse, int64_t head, Matrix<const float> dense,
@@ -103,9 +110,15 @@ void ApplyDropout(const Dropout& dropout, const Vertex* vertices, Matrix<float> 
 void Activate(const float* bias, const Dropout& dropout, const Vertex* vertices,
               Matrix<float> values);
 
-// The gradient before `Activate`, given its `result`.
-void ActivateBackward(float scale, Matrix<const float> result, Matrix<const float> gradient,
-                      Matrix<float> out);
+// After `Activate`, a value is positive exactly where the gradient passes. Marks keep that as a bit
+// for each value: a word for each column of each group of rows.
+inline constexpr int64_t kGroupRows = 30;
+constexpr int64_t CountGroups(int64_t rows) { return (rows + kGroupRows - 1) / kGroupRows; }
+void MarkPositive(Matrix<const float> values, Matrix<uint32_t> marks);
+
+// out = scale * gradient where it is marked, and 0 elsewhere.
+void KeepMarked(Matrix<const uint32_t> marks, float scale, Matrix<const float> gradient,
+                Matrix<float> out);
 
 void AddToRows(const float* bias, Matrix<float> values);
 void AddRowsTo(Matrix<const float> values, float* sums);

@@ -17,6 +17,8 @@ struct Block {
   at::Tensor weights;
   // The vertex of each destination.
   at::Tensor vertices;
+  // For the fused `Convolve` alone. If set, where each entry's input lies; the tensor is not read.
+  const float* const* addresses = nullptr;
 
   int64_t rows() const { return offsets.size(0) - 1; }
   int64_t destinations() const { return vertices.size(0); }

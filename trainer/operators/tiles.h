@@ -2,6 +2,7 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/core/LegacyTypeDispatch.h>
+#include <ATen/ops/empty.h>
 
 #include <algorithm>
 #include <atomic>
@@ -15,6 +16,16 @@ inline Matrix<float> MatrixOf(const at::Tensor& tensor) {
   return {tensor.data_ptr<float>(), tensor.size(0), tensor.size(1), tensor.stride(0)};
 }
 
+// Room for the marks of `values`, and those of some of its rows, which start a group.
+inline at::Tensor NewMarks(const at::Tensor& values) {
+  return at::empty({CountGroups(values.size(0)), values.size(1)}, at::kUInt32);
+}
+
+inline Matrix<uint32_t> MarksOf(const at::Tensor& marks, Range rows) {
+  const Matrix<uint32_t> all{marks.data_ptr<uint32_t>(), marks.size(0), marks.size(1)};
+  return all.Rows({rows.begin / kGroupRows, CountGroups(rows.end)});
+}
+
 // `weights` has a value for each entry, or a row.
 inline SparseView SparseOf(const at::Tensor& offsets, const at::Tensor& columns,
                            const at::Tensor& weights) {
@@ -25,6 +36,14 @@ inline SparseView SparseOf(const at::Tensor& offsets, const at::Tensor& columns,
 
 inline const Vertex* VerticesOf(const Block& block) {
   return static_cast<const Vertex*>(block.vertices.const_data_ptr());
+}
+
+// Calls `visit` on consecutive runs of at most `size` of `rows`.
+template <typename Visit>
+void InRuns(Range rows, int64_t size, const Visit& visit) {
+  for (; rows.size() > 0; rows.begin += size) {
+    visit(Range{rows.begin, std::min(rows.end, rows.begin + size)});
+  }
 }
 
 // Threads take the next job as they come free, since the loader takes a core from one at times.
@@ -55,8 +74,7 @@ class Tiles {
 
  private:
   static constexpr int64_t kValues = 96 << 10;
-  // A multiple of the rows that the matrix libraries' inner loops take at a time.
-  static constexpr int64_t kStep = 96;
+  static constexpr int64_t kStep = 4 * kGroupRows;
 
   int64_t rows_;
   int64_t size_;
