@@ -36,4 +36,5 @@ dependencies:
   - cuda-crt-dev_linux-64=13.0.88
   - cuda-cudart-dev=13.0.96
   - libcublas-dev=13.1.0.3
+  - libcusolver-dev=12.0.4.66
   - libcusparse-dev=12.6.3.3

@@ -25,6 +25,8 @@ Json ToJson(const Schema& schema) {
     json["features"][type.name] =
         table.FindColumn(kFeaturesColumn) ? table.GetColumn(kFeaturesColumn).width : 0;
     json["classes"][type.name] = type.classes;
+    Json& names = json["feature_names"][type.name] = Json::array();
+    for (const FeatureName& name : type.feature_names) names.push_back(name.ToString());
   }
   for (const Relation& relation : schema.relations) {
     json["edges"][relation.name] = schema.tables[relation.table].rows();

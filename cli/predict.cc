@@ -21,6 +21,7 @@ struct PredictFlags {
   std::optional<std::string> seeds;
   std::optional<std::string> ids;
   std::optional<std::string> split;
+  std::string id_column;
 };
 
 class TableSink final : public PredictionSink {
@@ -77,8 +78,13 @@ absl::StatusOr<std::optional<Seeds>> ListedSeeds(const PredictFlags& flags,
   }
   if (!flags.ids) return std::nullopt;
   const VertexType& type = client->schema().types.front();
-  KHOP_ASSIGN_OR_RETURN(const auto ids, ReadIdList(*flags.ids, !type.text_table, type.name));
+  KHOP_ASSIGN_OR_RETURN(const auto ids,
+                        ReadIdList(*flags.ids, !type.text_table, type.name, flags.id_column));
   absl::StatusOr<Seeds> seeds = Seeds::OfIds(router, 0, ids);
+  if (!seeds.ok() && seeds.status().message().ends_with(" " + ids.front())) {
+    return Invalid(*flags.ids, ": ", seeds.status().message(),
+                   "; if that is a header, name it with --id");
+  }
   KHOP_RETURN_IF_ERROR(Within(seeds.status(), *flags.ids));
   return *std::move(seeds);
 }
@@ -96,10 +102,7 @@ absl::Status RunPrediction(PredictFlags flags) {
       ResultTable::Create(flags.out, LayoutOf(model, schema.types.front(), options.embeddings),
                           flags.replace_out));
   if (const std::string remark = engine->Remark(); !remark.empty()) Tell(remark);
-  if (model.fingerprint != schema.fingerprint) {
-    Tell(
-        "the run was trained on another graph; the features must mean the same, in the same order");
-  }
+  for (const std::string& remark : model.match.remarks) Tell(remark);
   if (options.scratch.empty()) options.scratch = std::filesystem::absolute(flags.out).parent_path();
   TableSink sink(*table);
   KHOP_RETURN_IF_ERROR(Predict(model, client, std::move(seeds), options, *engine, sink));
@@ -127,6 +130,9 @@ Action DefinePredict(CLI::App& command) {
   for (CLI::Option* flag : listing.get_options()) {
     flag->check([](const std::string& text) { return text.empty() ? "is empty" : ""; });
   }
+  command.add_option("--id", flags->id_column, "The column of --ids that holds them")
+      ->type_name("COLUMN")
+      ->needs(listing.get_option("--ids"));
   command.add_flag("--embeddings", flags->predicting.embeddings,
                    "Write the last hidden layer in place of the predictions");
   flags->predicting.memory_bytes = AvailableMemory() / 4;

@@ -21,8 +21,11 @@ absl::StatusOr<Seeds> Seeds::OfSplit(Router& router, int type, std::string_view 
   KHOP_RETURN_IF_ERROR(CheckType(schema, type));
   const std::optional<int> table = schema.types[type].FindSplitTable(split);
   if (!table) {
-    return absl::NotFoundError(absl::StrCat(
-        "the graph has no '", split, "' split; import it with a `split` column that has one"));
+    std::string others;
+    for (const Split& other : schema.types[type].splits) absl::StrAppend(&others, " ", other.name);
+    return absl::NotFoundError(
+        absl::StrCat("the graph has no '", split, "' split; ",
+                     others.empty() ? "import it with a `split` column" : "it has" + others));
   }
   Seeds seeds(type, schema.tables[*table].rows());
   if (seeds.size_ > max_listed) {

@@ -37,6 +37,13 @@ void Encode(const VertexType& type, stored::VertexType& out) {
     encoded.set_name(split.name);
     encoded.set_table(split.table);
   }
+  for (const FeatureName& name : type.feature_names) {
+    stored::FeatureName& encoded = *out.add_feature_names();
+    encoded.set_column(name.column);
+    encoded.set_kind(static_cast<stored::FeatureName::Kind>(name.kind));
+    encoded.set_category(name.category);
+    encoded.set_width(name.width);
+  }
 }
 
 void Encode(const Relation& relation, stored::Relation& out) {
@@ -76,6 +83,10 @@ VertexType Decode(const stored::VertexType& encoded) {
   for (const stored::Split& split : encoded.splits()) {
     type.splits.push_back({split.name(), split.table()});
   }
+  for (const stored::FeatureName& name : encoded.feature_names()) {
+    type.feature_names.push_back({name.column(), static_cast<FeatureName::Kind>(name.kind()),
+                                  name.category(), name.width()});
+  }
   return type;
 }
 
@@ -105,8 +116,20 @@ bool HasIds(const Schema& schema, const VertexType& type) {
          HasScalars(schema, *type.text_table, kTextColumn, Dtype::kInt64);
 }
 
+bool NamesFit(const Table& vertices, std::span<const FeatureName> names) {
+  if (names.empty()) return true;
+  int64_t unnamed =
+      vertices.FindColumn(kFeaturesColumn) ? vertices.GetColumn(kFeaturesColumn).width : 0;
+  for (const FeatureName& name : names) {
+    if (name.width < 1 || name.width > unnamed) return false;
+    unnamed -= name.width;
+  }
+  return unnamed == 0;
+}
+
 bool IsComplete(const Schema& schema, const VertexType& type) {
-  return HasIds(schema, type) && HasSoundColumns(schema.tables[type.table]) &&
+  return HasIds(schema, type) && NamesFit(schema.tables[type.table], type.feature_names) &&
+         HasSoundColumns(schema.tables[type.table]) &&
          HasScalars(schema, type.id_index_table, kIdColumn, Dtype::kInt64) &&
          HasScalars(schema, type.id_index_table, kVertexColumn, Dtype::kInt64) &&
          std::ranges::all_of(type.splits, [&](const Split& split) {

@@ -58,6 +58,11 @@ int Table::ColumnIndex(std::string_view column) const {
   return static_cast<int>(std::ranges::find(columns, column, &Column::name) - columns.begin());
 }
 
+std::string FeatureName::ToString() const {
+  if (kind == Kind::kCategory) return absl::StrCat(column, "=", category);
+  return absl::StrCat(column, kind == Kind::kIsMissing ? " is missing" : "");
+}
+
 std::optional<int> VertexType::FindSplitTable(std::string_view split) const {
   const auto found = std::ranges::find(splits, split, &Split::name);
   if (found == splits.end()) return std::nullopt;

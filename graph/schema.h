@@ -98,6 +98,22 @@ struct Split {
   int table = 0;
 };
 
+// What a run of a vertex's features was made from.
+struct FeatureName {
+  // The values are those of the manifest.
+  enum class Kind : uint8_t { kNumbers, kCategory, kIsMissing };
+
+  // In lower case.
+  std::string column;
+  Kind kind = Kind::kNumbers;
+  std::string category;
+  int64_t width = 1;
+
+  auto operator<=>(const FeatureName&) const = default;
+  // "age", "channel=web" or "age is missing"
+  std::string ToString() const;
+};
+
 struct VertexType {
   std::string name;
   int table = 0;
@@ -107,6 +123,8 @@ struct VertexType {
   std::vector<std::string> classes;
   // If the ids are text, the table that holds them, in place of the id column.
   std::optional<int> text_table;
+  // Distinct, and in the order of the features. Empty if the input did not name them all.
+  std::vector<FeatureName> feature_names;
 
   std::optional<int> FindSplitTable(std::string_view split) const;
 };

@@ -47,17 +47,19 @@ absl::Status ExpectTextIds(const Path& file, TableOptions& options) {
 
 absl::StatusOr<size_t> ChooseColumn(const TableInfo& info, Role id, IdType type) {
   if (info.is_mask) return Invalid(info.name, " is a mask; save the ids themselves");
-  if (info.header.size() == 1) {
+  if (info.header.size() == 1 && id.given.empty()) {
     if (info.title_lines == 0 || type == IdType::kInteger) return 0;
     return Invalid(info.name,
                    " begins with what could be ids or a title; put id on its first line");
   }
   Roles roles(info);
-  KHOP_RETURN_IF_ERROR(roles.Guess(id, id.usual));
+  KHOP_RETURN_IF_ERROR(id.given.empty() ? roles.Guess(id, id.usual)
+                                        : roles.Assign(std::array{&id}));
   if (!id.is_open()) return id.columns[0];
   const ColumnList free = roles.Free();
   if (free.size() == 1 || (!free.empty() && !info.types.empty())) return free[0];
-  return Invalid(info.name, " should have one column, or one named id; it has ", roles.ListAll());
+  return Invalid(info.name, " should have one column, or one named id or named by --id; it has ",
+                 roles.ListAll());
 }
 
 absl::StatusOr<Commit> TakeIds(Words* list, IdType type, size_t column, const Block& block) {
@@ -87,13 +89,15 @@ absl::Status ReadInto(Words& list, const Path& file, IdType type, Role id) {
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> ReadIdList(const Path& file, bool integer_ids,
-                                                    const std::string& type) {
+                                                    const std::string& type,
+                                                    const std::string& column) {
   VertexSource source;
   source.name = type;
+  Role id{"id", "--id", {}, UsualIdNames(source)};
+  if (!column.empty()) id.given = {column};
   Words list;
   KHOP_RETURN_IF_ERROR(
-      WithoutImportFlags(ReadInto(list, file, integer_ids ? IdType::kInteger : IdType::kText,
-                                  {"id", "--id", {}, UsualIdNames(source)})));
+      WithoutImportFlags(ReadInto(list, file, integer_ids ? IdType::kInteger : IdType::kText, id)));
   if (list.empty()) return Invalid(file.native(), " holds no ids");
   return list;
 }

@@ -31,6 +31,8 @@ inline constexpr SplitIndex kNoSplit = -1;
 struct Matrix {
   int64_t width = 0;
   Array<float> values;
+  // Of features. A column without a name has an empty one.
+  std::vector<FeatureName> names;
 
   std::span<const float> RowAt(size_t row) const {
     return std::span(values).subspan(row * width, width);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "graph/text_ids.h"
 #include "ingest/groups.h"
@@ -202,6 +203,11 @@ void AddVertexType(Blueprint& blueprint, const InputVertices& type, const TypePl
   const int table = blueprint.AddTable("vertices:" + type.name,
                                        [&](int chunk) { return placement.RowsIn(chunk).size(); });
   VertexType stored{.name = type.name, .table = table, .classes = type.classes};
+  const std::vector<FeatureName>& names = type.attributes.features.names;
+  if (std::set(names.begin(), names.end()).size() == names.size() &&
+      std::ranges::count(names, "", &FeatureName::column) == 0) {
+    stored.feature_names = names;
+  }
   if (type.texts.empty()) {
     AddIds(blueprint, table, type, placement);
   } else {

@@ -4,7 +4,8 @@ include(torch.cmake)
 # Options, ranks and a run's files, without LibTorch, so that a launcher can use them too.
 khop_library(khop_trainer_setup
   SOURCES options.cc ranks.cc slurm.cc task.cc
-          run/checkpoint.cc run/folder.cc run/log.cc run/results.cc run/saved_run.cc
+          run/checkpoint.cc run/feature_match.cc run/folder.cc run/log.cc run/results.cc
+          run/saved_run.cc
   PUBLIC khop_client
   PRIVATE absl::crc32c khop_proto_run nlohmann_json::nlohmann_json OpenSSL::Crypto)
 
@@ -15,8 +16,8 @@ khop_library(khop_trainer_kernels
 target_compile_options(khop_trainer_kernels PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math)
 
 khop_library(khop_trainer
-  SOURCES blocks.cc degrees.cc engine.cc evaluator.cc features.cc feeder.cc learner.cc scaling.cc
-          scorer.cc split_loader.cc sweep.cc train.cc
+  SOURCES blocks.cc degrees.cc engine.cc evaluator.cc features.cc feeder.cc labels.cc learner.cc
+          scaling.cc scorer.cc split_loader.cc sweep.cc train.cc
           ddp/group.cc ddp/nccl.cc ddp/rendezvous.cc ddp/roll_call.cc
           models/gat.cc models/gcn.cc models/model.cc models/norms.cc models/parameters.cc
           models/sage.cc

@@ -14,8 +14,9 @@
 namespace khop {
 namespace {
 
-// Makes the CPU run the GPU's operators, so that tests reach them on any host.
+// These let tests reach the GPU's operators, and true bfloat16 products, on any CPU.
 constexpr const char* kPortableVariable = "KHOP_PORTABLE_OPERATORS";
+constexpr const char* kNativeVariable = "KHOP_NATIVE_BFLOAT16";
 
 absl::StatusOr<at::Device> ChooseDevice(const DeviceOptions& options, const Ranks& ranks) {
   KHOP_RETURN_IF_ERROR(options.CheckBuild());
@@ -63,7 +64,8 @@ Engine::Engine(at::Device device, Precision precision, int threads)
   at::set_num_threads(device.is_cpu() ? threads : 1);
   Arithmetic arithmetic = Arithmetic::kFloat32;
   if (precision == Precision::kBFloat16) {
-    const bool is_native = !is_fused_ || __builtin_cpu_supports("avx512bf16");
+    const bool is_native = !is_fused_ || __builtin_cpu_supports("avx512bf16") ||
+                           std::getenv(kNativeVariable) != nullptr;
     arithmetic = is_native ? Arithmetic::kBFloat16 : Arithmetic::kEmulatedBFloat16;
   }
   operators_ = is_fused_ ? NewFusedOperators(arithmetic) : NewPortableOperators(arithmetic);

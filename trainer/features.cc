@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/cpu.h"
+#include "trainer/run/feature_match.h"
 
 namespace khop {
 namespace {
@@ -50,8 +51,18 @@ std::span<float> AsFloats(Dtype type, std::span<std::byte> stored, Buffer<float>
 
 Matrix<float> FeatureReader::Read(std::span<std::byte> stored, std::span<const Vertex> vertices,
                                   const Dropout& dropout, Buffer<float>& widened) const {
-  const Matrix<float> all{AsFloats(column.type, stored, widened).data(), std::ssize(vertices),
-                          column.width};
+  Matrix<float> all{AsFloats(column.type, stored, widened).data(), std::ssize(vertices),
+                    column.width};
+  if (!places.empty()) {
+    Buffer<float> arranged;
+    for (int64_t row = 0; row < all.rows; ++row) {
+      std::ranges::transform(places, arranged.extend(places.size()), [&](int64_t place) {
+        return place == FeatureMatch::kZero ? 0 : all[row][place];
+      });
+    }
+    widened = std::move(arranged);
+    all = {widened.data(), all.rows, std::ssize(places)};
+  }
   // Few enough to stay in the cache through all steps.
   const int64_t rows_at_a_time = (8 << 10) / column.width + 1;
   for (int64_t first = 0; first < all.rows; first += rows_at_a_time) {

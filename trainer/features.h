@@ -18,9 +18,11 @@ struct FeatureReader {
   // Divides each row by the sum of its magnitudes, unless that is 0.
   bool normalizes_rows = false;
   ColumnScaling scaling;
+  // If not empty, as in `FeatureMatch`.
+  std::vector<int64_t> places;
 
   bool changes_nothing() const {
-    return column.type == Dtype::kFloat32 && !normalizes_rows && scaling.empty();
+    return column.type == Dtype::kFloat32 && !normalizes_rows && scaling.empty() && places.empty();
   }
 
   // `stored` has a row for each of `vertices`, and may be overwritten.

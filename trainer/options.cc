@@ -65,24 +65,25 @@ absl::Status TrainOptions::Validate() const {
 }
 
 Settings TrainOptions::Recipe() const {
-  Settings settings = {{"--model", Spell(model.architecture)},
-                       {"--hidden", absl::StrCat(model.hidden)},
-                       {"--residual", OnOff(model.residual)},
-                       {"--norm", Spell(model.norm)},
-                       {"--edge-weights", OnOff(model.edge_weights)},
-                       {"--normalize-features", OnOff(model.normalize_features)},
-                       {"--dropout", std::format("{}", model.dropout)},
-                       {"--input-dropout", std::format("{}", model.input_dropout)},
-                       {"--precision", Spell(device.precision)},
-                       {"--fanout", FormatFanouts(fanouts)},
-                       {"--eval-fanout", FormatFanouts(eval_fanouts)},
-                       {"--standardize", Spell(standardize)},
-                       {"--metric", Spell(metric)},
-                       {"--lr", std::format("{}", learning_rate)},
-                       {"--weight-decay", std::format("{}", weight_decay)},
-                       {"--global-batch-size", absl::StrCat(global_batch_size)},
-                       {"--seed", absl::StrCat(seed)},
-                       {"--no-eval", OnOff(!evaluate)}};
+  Settings settings = {
+      {"--model", Spell(model.architecture)},
+      {"--hidden", absl::StrCat(model.hidden)},
+      {"--residual", OnOff(model.residual)},
+      {"--norm", Spell(model.norm)},
+      {"--edge-weights", OnOff(model.edge_weights)},
+      {"--normalize-features", OnOff(model.normalize_features)},
+      {"--dropout", std::format("{}", model.dropout)},
+      {"--input-dropout", std::format("{}", model.input_dropout)},
+      {"--precision", Spell(device.precision)},
+      {"--fanout", FormatFanouts(fanouts)},
+      {"--eval-fanout", eval_fanouts == fanouts ? "" : FormatFanouts(eval_fanouts)},
+      {"--standardize", Spell(standardize)},
+      {"--metric", Spell(metric)},
+      {"--lr", std::format("{}", learning_rate)},
+      {"--weight-decay", std::format("{}", weight_decay)},
+      {"--global-batch-size", absl::StrCat(global_batch_size)},
+      {"--seed", absl::StrCat(seed)},
+      {"--no-eval", OnOff(!evaluate)}};
   if (model.architecture == Architecture::kGat) settings["--heads"] = absl::StrCat(model.heads);
   return settings;
 }

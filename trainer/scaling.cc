@@ -11,101 +11,121 @@
 namespace khop {
 namespace {
 
-// Adam's steps suit features up to about this size, and about this far apart.
+// Adam's steps suit features of about size 1, and about this far from that and from each other.
 constexpr double kLargestRatio = 10;
+// Long rows of unit length have values down to about this.
+constexpr double kSmallestSize = 0.01;
 
-// Over a column's values that are not NaN.
-struct ColumnSums {
+// Over a column's values that are not NaN, less some centre.
+struct Sums {
   double count = 0;
   double sum = 0;
   double squares = 0;
   double nonzero = 0;
   double ones = 0;
-  double squared_deviations = 0;
 
-  double mean() const { return count == 0 ? 0 : sum / count; }
   // Zeros do not count, so that a rare word is as large as a common one.
-  double size() const { return std::sqrt(squares / nonzero); }
-  bool is_indicator() const { return nonzero == ones; }
+  double size() const { return nonzero == 0 ? 0 : std::sqrt(squares / nonzero); }
+};
+
+struct ColumnFit {
+  double mean = 0;
+  // Around the mean.
+  double spread = 0;
+  double size = 0;
+  bool is_indicator = false;
 };
 
 class ColumnSurvey {
  public:
   ColumnSurvey(std::shared_ptr<const Client> client, const Column& column, Group& group)
-      : client_(std::move(client)), column_(column), group_(group) {}
+      : client_(std::move(client)), column_(column), group_(group), fits_(column.width) {}
 
+  // The spread takes a second pass, since the squares of a column far from zero would drown it.
   absl::Status Measure() {
-    KHOP_ASSIGN_OR_RETURN(sums_, Sum([](double value, int64_t /*column*/, ColumnSums& sums) {
-                            sums.count += 1;
-                            sums.sum += value;
-                            sums.squares += value * value;
-                            sums.nonzero += value != 0 ? 1 : 0;
-                            sums.ones += value == 1 ? 1 : 0;
-                          }));
+    KHOP_ASSIGN_OR_RETURN(const auto plain, SumAroundMeans(Scope::kTraining));
+    for (size_t i = 0; i < fits_.size(); ++i) {
+      fits_[i] = {.mean = plain[i].sum / std::max(plain[i].count, 1.0),
+                  .size = plain[i].size(),
+                  .is_indicator = plain[i].nonzero == plain[i].ones};
+    }
+    KHOP_ASSIGN_OR_RETURN(const auto centred, SumAroundMeans(Scope::kTraining));
+    for (size_t i = 0; i < fits_.size(); ++i) {
+      fits_[i].spread = std::sqrt(centred[i].squares / std::max(centred[i].count, 1.0));
+    }
     return absl::OkStatus();
   }
 
-  // Of the smallest column and the largest, or two zeros.
-  std::pair<double, double> SizeRange() const {
-    std::vector<double> sizes;
-    for (const ColumnSums& sums : sums_) {
-      if (sums.nonzero > 0) sizes.push_back(sums.size());
+  // A feature that is constant on the training vertices can still reach the model, from their
+  // neighbours or in a prediction. It takes its scale from the vertices where it differs.
+  absl::Status MeasureConstantsElsewhere() {
+    if (std::ranges::count(fits_, 0, &ColumnFit::spread) == 0) return absl::OkStatus();
+    KHOP_ASSIGN_OR_RETURN(const auto all, SumAroundMeans(Scope::kAllVertices));
+    for (size_t i = 0; i < fits_.size(); ++i) {
+      ColumnFit& fit = fits_[i];
+      if (fit.spread > 0) continue;
+      fit.spread = all[i].size();
+      fit.size = std::max(fit.size, fit.spread);
+      fit.is_indicator = fit.is_indicator && (fit.spread == 0 || fit.spread == 1);
     }
-    if (sizes.empty()) return {0, 0};
-    return {std::ranges::min(sizes), std::ranges::max(sizes)};
+    return absl::OkStatus();
   }
 
-  // A second pass, since the squares of a column far from zero drown its spread. Columns of 0 and 1
-  // stay as they are: a rare 1 would become huge.
-  absl::StatusOr<ColumnScaling> Fit() {
-    KHOP_ASSIGN_OR_RETURN(const auto second,
-                          Sum([&](double value, int64_t column, ColumnSums& sums) {
-                            const double deviation = value - sums_[column].mean();
-                            sums.squared_deviations += deviation * deviation;
-                          }));
+  // Why the columns should be standardised, or nothing.
+  std::string Fault() const {
+    std::vector<double> sizes;
+    for (const ColumnFit& fit : fits_) {
+      if (fit.size > 0) sizes.push_back(fit.size);
+    }
+    if (sizes.empty()) return "";
+    const auto [smallest, largest] = std::ranges::minmax(sizes);
+    if (largest > kLargestRatio * std::min(smallest, 1.0) || largest < kSmallestSize) {
+      return absl::StrFormat("have sizes from %.3g to %.3g", smallest, largest);
+    }
+    for (const ColumnFit& fit : fits_) {
+      if (fit.is_indicator || fit.spread == 0 || std::abs(fit.mean) <= kLargestRatio * fit.spread)
+        continue;
+      return absl::StrFormat("include one of %.3g give or take %.3g", fit.mean, fit.spread);
+    }
+    return "";
+  }
+
+  // Columns of 0 and 1 stay as they are: a rare 1 would become huge.
+  ColumnScaling Fit() const {
     ColumnScaling scaling;
-    for (int64_t column = 0; column < column_.width; ++column) {
-      const ColumnSums& sums = sums_[column];
-      const auto deviation =
-          static_cast<float>(std::sqrt(second[column].squared_deviations / sums.count));
-      scaling.shifts.push_back(sums.is_indicator() ? 0 : static_cast<float>(sums.mean()));
-      scaling.scales.push_back(sums.is_indicator() || deviation == 0 ? 1 : deviation);
+    for (const ColumnFit& fit : fits_) {
+      const auto spread = static_cast<float>(fit.spread);
+      scaling.shifts.push_back(fit.is_indicator ? 0 : static_cast<float>(fit.mean));
+      scaling.scales.push_back(fit.is_indicator || spread == 0 ? 1 : spread);
     }
     return scaling;
   }
 
  private:
-  template <typename Add>
-  absl::StatusOr<std::vector<ColumnSums>> Sum(const Add& add) {
-    std::vector<ColumnSums> sums(column_.width);
+  absl::StatusOr<std::vector<Sums>> SumAroundMeans(Scope scope) {
+    std::vector<Sums> totals(column_.width);
     Buffer<float> widened;
-    const auto visit = [&](Batch& batch) {
-      const std::span<const float> values = AsFloats(column_.type, batch.columns.front(), widened);
-      for (const float* row = values.data(); row != values.data() + values.size();
-           row += column_.width) {
-        for (int64_t column = 0; column < column_.width; ++column) {
-          if (!std::isnan(row[column])) add(row[column], column, sums[column]);
+    const auto add = [&](std::span<std::byte> stored) {
+      const std::span<const float> values = AsFloats(column_.type, stored, widened);
+      for (size_t row = 0; row < values.size(); row += totals.size()) {
+        for (size_t i = 0; i < totals.size(); ++i) {
+          const double value = values[row + i] - fits_[i].mean;
+          if (std::isnan(value)) continue;
+          Sums& sums = totals[i];
+          sums = {sums.count + 1, sums.sum + value, sums.squares + value * value,
+                  sums.nonzero + (value != 0 ? 1 : 0), sums.ones + (value == 1 ? 1 : 0)};
         }
       }
-      return absl::OkStatus();
     };
-    const auto sweep = [&]() -> absl::Status {
-      Router router(client_);
-      KHOP_ASSIGN_OR_RETURN(Seeds seeds, Seeds::OfSplit(router, 0, kTrainSplit));
-      const Plan plan{.columns = {{.name = column_.name, .seeds_only = true}}};
-      return Sweep(client_, std::move(seeds), SweepOptions(client_->schema(), plan, group_.ranks()),
-                   visit);
-    };
-    constexpr std::string_view kPhase = "measuring the training vertices";
-    KHOP_RETURN_IF_ERROR(group_.Agree(sweep(), kPhase));
-    KHOP_RETURN_IF_ERROR(group_.SumFields(std::span(sums), kPhase));
-    return sums;
+    KHOP_RETURN_IF_ERROR(SweepColumn(client_, column_.name, scope, group_, add));
+    KHOP_RETURN_IF_ERROR(group_.SumFields(std::span(totals), "measuring the columns"));
+    return totals;
   }
 
   std::shared_ptr<const Client> client_;
   const Column& column_;
   Group& group_;
-  std::vector<ColumnSums> sums_;
+  std::vector<ColumnFit> fits_;
 };
 
 }  // namespace
@@ -135,18 +155,18 @@ absl::StatusOr<Scaling> FitScaling(const std::shared_ptr<const Client>& client,
   if (!options.model.normalize_features) {
     ColumnSurvey features(client, vertices.GetColumn(kFeaturesColumn), group);
     KHOP_RETURN_IF_ERROR(features.Measure());
-    const auto [smallest, largest] = features.SizeRange();
-    if (options.standardize == Standardize::kOn ||
-        largest > kLargestRatio * std::min(smallest, 1.0)) {
-      KHOP_ASSIGN_OR_RETURN(scaling.features, features.Fit());
-      tell(absl::StrFormat("the features' columns have sizes from %.3g to %.3g, and are %s",
-                           smallest, largest, kRemedy));
+    KHOP_RETURN_IF_ERROR(features.MeasureConstantsElsewhere());
+    const std::string fault = features.Fault();
+    if (options.standardize == Standardize::kOn || !fault.empty()) {
+      scaling.features = features.Fit();
+      tell(
+          absl::StrCat("the features ", fault, fault.empty() ? "" : ", so they ", "are ", kRemedy));
     }
   }
   if (task.kind == TaskKind::kRegression) {
     ColumnSurvey targets(client, vertices.GetColumn(kTargetsColumn), group);
     KHOP_RETURN_IF_ERROR(targets.Measure());
-    KHOP_ASSIGN_OR_RETURN(scaling.targets, targets.Fit());
+    scaling.targets = targets.Fit();
     tell(absl::StrCat("for the loss, though not for RMSE or predictions, the targets are ",
                       kRemedy));
   }

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "absl/strings/ascii.h"
 #include "base/buffer.h"
 
 namespace khop {
@@ -95,11 +94,7 @@ void Scorer::Add(std::span<const float> outputs, std::span<const std::byte> labe
 }
 
 std::vector<int64_t> Scorer::JudgedColumns() const {
-  if (task_.has_two_classes()) {
-    const std::string second = absl::AsciiStrToLower(task_.classes[1]);
-    const bool says_yes = second == "1" || second == "true" || second == "yes";
-    return {says_yes || counts_[1].positives <= counts_[0].positives ? 1 : 0};
-  }
+  if (task_.has_two_classes()) return {task_.positive};
   std::vector<int64_t> columns(task_.outputs);
   std::iota(columns.begin(), columns.end(), 0);
   return columns;

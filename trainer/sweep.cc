@@ -35,4 +35,22 @@ absl::Status Sweep(std::shared_ptr<const Client> client, Seeds seeds, LoaderOpti
   }
 }
 
+absl::Status SweepColumn(const std::shared_ptr<const Client>& client, std::string_view column,
+                         Scope scope, Group& group,
+                         absl::FunctionRef<void(std::span<std::byte>)> visit) {
+  const auto sweep = [&]() -> absl::Status {
+    Router router(client);
+    KHOP_ASSIGN_OR_RETURN(Seeds seeds, scope == Scope::kTraining
+                                           ? Seeds::OfSplit(router, 0, kTrainSplit)
+                                           : Seeds::OfType(client->schema(), 0));
+    const Plan plan{.columns = {{.name = std::string(column), .seeds_only = true}}};
+    return Sweep(client, std::move(seeds), SweepOptions(client->schema(), plan, group.ranks()),
+                 [&](Batch& batch) {
+                   visit(batch.columns.front());
+                   return absl::OkStatus();
+                 });
+  };
+  return group.Agree(sweep(), absl::StrCat("reading the ", column));
+}
+
 }  // namespace khop

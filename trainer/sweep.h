@@ -4,7 +4,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "client/loader.h"
-#include "trainer/ranks.h"
+#include "trainer/ddp/group.h"
 
 namespace khop {
 
@@ -14,5 +14,12 @@ LoaderOptions SweepOptions(const Schema& schema, Plan plan, const Ranks& ranks);
 
 absl::Status Sweep(std::shared_ptr<const Client> client, Seeds seeds, LoaderOptions options,
                    absl::FunctionRef<absl::Status(Batch&)> visit);
+
+enum class Scope : uint8_t { kTraining, kAllVertices };
+
+// Visits this rank's share of a vertex column, as stored. Uses the group, to fail on all ranks.
+absl::Status SweepColumn(const std::shared_ptr<const Client>& client, std::string_view column,
+                         Scope scope, Group& group,
+                         absl::FunctionRef<void(std::span<std::byte>)> visit);
 
 }  // namespace khop

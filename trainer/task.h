@@ -19,6 +19,8 @@ struct Task {
   int64_t outputs = 0;
   // One for each output, except in a regression.
   std::vector<std::string> classes;
+  // Of two classes, the one that average precision and F1 are about.
+  int64_t positive = 1;
 
   // Fails if the graph has no labels.
   static absl::StatusOr<Task> Of(const Schema& schema);

@@ -26,9 +26,10 @@ set(KHOP_WITH_CUDA 0)
 if(EXISTS "${torch_root}/lib/libtorch_cuda.so")
   set(KHOP_WITH_CUDA 1)
   file(GLOB wheels "${torch_root}/../nvidia/*/include" "${torch_root}/../triton/backends/nvidia/include")
-  foreach(header cuda_runtime.h crt/host_config.h cublas_v2.h cusparse.h nccl.h)
+  foreach(header cuda_runtime.h crt/host_config.h nv/target cublas_v2.h cusolverDn.h cusparse.h nccl.h)
     find_path(folder_of_${header} ${header} NO_CACHE REQUIRED
-      HINTS ${wheels} "${torch_root}/targets/x86_64-linux/include" PATHS /usr/local/cuda/include)
+      HINTS ${wheels} "${torch_root}/targets/x86_64-linux/include" PATHS /usr/local/cuda/include
+      PATH_SUFFIXES cccl)
     list(APPEND cuda_includes "${folder_of_${header}}")
   endforeach()
   set_source_files_properties(ddp/nccl.cc PROPERTIES COMPILE_DEFINITIONS USE_C10D_NCCL)

@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "trainer/evaluator.h"
 #include "trainer/guard.h"
+#include "trainer/labels.h"
 #include "trainer/run/keeper.h"
 #include "trainer/run/saved_run.h"
 #include "trainer/tensors.h"
@@ -30,7 +31,7 @@ class Training {
     KHOP_RETURN_IF_ERROR(Prepare());
     absl::StatusOr<TrainResult> result = RunToTheEnd();
     if (result.ok()) return result;
-    if (is_sound_ && keeper_.IsBehind(state_.steps)) KHOP_RETURN_IF_ERROR(Save());
+    KHOP_RETURN_IF_ERROR(SaveWhatIsLeft());
     if (keeper_.folder().empty() || keeper_.saved_steps() == 0) return result;
     const std::string folder = keeper_.folder();
     return absl::Status(
@@ -46,7 +47,7 @@ class Training {
             .CheckAlike(schema_.fingerprint, "read different graphs", "give all ranks the same one")
             .status());
     KHOP_RETURN_IF_ERROR(CheckTrainable(schema_, options_));
-    KHOP_ASSIGN_OR_RETURN(task_, Task::Of(schema_));
+    KHOP_ASSIGN_OR_RETURN(task_, SurveyTask(client_, group_));
     KHOP_ASSIGN_OR_RETURN(metrics_, task_.ChooseMetrics(options_.metric));
     const auto remark = [&](std::string_view line) { observer_.OnRemark(line); };
     if (const std::string line = engine_.Remark(); !line.empty()) remark(line);
@@ -54,16 +55,26 @@ class Training {
     KHOP_ASSIGN_OR_RETURN(BlockMaker blocks,
                           BlockMaker::Create(client_, options_.model, engine_, group_));
     learner_.emplace(options_, schema_, task_, engine_, group_);
+    if (learner_->parameters().Values().size() > Checkpoint::kMaxWeights) {
+      return Refused("the model has over ", Checkpoint::kMaxWeights, " weights; lower --hidden");
+    }
     if (state_.steps == 0) {
       KHOP_ASSIGN_OR_RETURN(state_.scaling, FitScaling(client_, options_, task_, group_, remark));
     } else {
       KHOP_RETURN_IF_ERROR(learner_->parameters().SetValues(state_.weights));
       KHOP_RETURN_IF_ERROR(learner_->SetMoments(state_.moments));
     }
+    const ModelOptions& model = options_.model;
+    if (!state_.scaling.features.empty() && model.architecture == Architecture::kGcn &&
+        !model.residual) {
+      remark(
+          "a GCN blends a vertex's features with its neighbours'; on tables, --model sage or "
+          "--residual often does far better");
+    }
     feeder_.emplace(schema_, options_.model, task_, state_.scaling, std::move(blocks), engine_);
     KHOP_RETURN_IF_ERROR(PlanSteps());
     if (state_.steps > 0) remark(absl::StrCat("resuming after step ", state_.steps));
-    return keeper_.StartLog(state_.history);
+    return keeper_.Begin(state_.history);
   }
 
   absl::Status PlanSteps() {
@@ -98,14 +109,41 @@ class Training {
 
   absl::Status Diverged(std::string_view when) {
     is_sound_ = false;
-    return Refused("the loss is not finite ", when, "; lower --lr, or pass --standardize on");
+    const bool is_raw = state_.scaling.features.empty();
+    return Refused("the loss is not finite ", when, "; lower --lr",
+                   is_raw ? ", or pass --standardize on" : "");
+  }
+
+  absl::Status Capture() {
+    std::vector<float> weights = learner_->parameters().Values();
+    if (!AreFinite(weights)) return Diverged(absl::StrCat("after step ", state_.steps));
+    state_.weights = std::move(weights);
+    state_.moments = learner_->Moments();
+    return absl::OkStatus();
   }
 
   absl::Status Save() {
-    state_.weights = learner_->parameters().Values();
-    state_.moments = learner_->Moments();
-    if (!AreFinite(state_.weights)) return Diverged(absl::StrCat("after step ", state_.steps));
+    KHOP_RETURN_IF_ERROR(Capture());
     return keeper_.Save(state_);
+  }
+
+  // After a failure: the learner as it is, or else as it was when last validated.
+  absl::Status SaveWhatIsLeft() {
+    if (is_sound_) return keeper_.IsBehind(state_.steps) ? Save() : absl::OkStatus();
+    if (state_.history.empty()) return absl::OkStatus();
+    const EpochReport& last = state_.history.back();
+    if (!last.validation || !keeper_.IsBehind(last.steps)) return absl::OkStatus();
+    state_.steps = last.steps;
+    state_.tally = {};
+    state_.times = {};
+    return keeper_.Save(state_);
+  }
+
+  // The last step's weights have no next step to show that they are sound.
+  absl::Status Prove(const Minibatch& batch) {
+    KHOP_ASSIGN_OR_RETURN(Learner::Evaluation result, learner_->Evaluate(batch));
+    KHOP_RETURN_IF_ERROR(group_.SumFields(std::span(&result.tally, 1), "checking the last step"));
+    return std::isfinite(result.tally.loss) ? absl::OkStatus() : Diverged("after the last step");
   }
 
   const EpochReport& Best() const { return BestOf(state_.history, metrics_.front()); }
@@ -166,25 +204,22 @@ class Training {
     state_.times.synchronizing += synchronizing.count();
     state_.times.computing += Seconds(Clock::now() - loaded - synchronizing).count();
     observer_.OnStep(epoch, number, steps_per_epoch_);
-    return absl::OkStatus();
+    return state_.steps == last_step_ ? Prove(batch->Attached<Minibatch>()) : absl::OkStatus();
   }
 
   absl::Status EndEpoch(int64_t epoch, Loader* validation) {
     const Tally& tally = state_.tally;
-    if (tally.labelled == 0) {
-      is_sound_ = false;
-      return Refused("none of the training vertices has a label");
-    }
+    const double labelled = tally.labelled > 0 ? tally.labelled : 1;
     const Clock::time_point start = Clock::now();
     const double ranks = group_.ranks().world_size;
     const StepTimes& own = state_.times;
     EpochReport report{
         .epoch = epoch,
         .steps = state_.steps,
-        .train = {tally.loss / tally.labelled},
+        .train = {tally.loss / labelled},
         .times = {own.waiting / ranks, own.computing / ranks, own.synchronizing / ranks}};
     if (task_.kind == TaskKind::kSingleLabel) {
-      report.train.scores[Metric::kAccuracy] = tally.correct / tally.labelled;
+      report.train.scores[Metric::kAccuracy] = tally.correct / labelled;
     }
     KHOP_RETURN_IF_ERROR(group_.SumFields(std::span(&report.times, 1), "ending an epoch"));
     KHOP_ASSIGN_OR_RETURN(report.validation, Evaluate(validation));
@@ -195,6 +230,7 @@ class Training {
                                       Spell(metrics_.front()),
                                       ", so its loss chooses the best epoch"));
     }
+    if (report.validation) KHOP_RETURN_IF_ERROR(Capture());
     state_.history.push_back(report);
     state_.tally = {};
     state_.times = {};
@@ -230,6 +266,7 @@ class Training {
                                             "run all ranks with one build of khop, on like CPUs"));
     if (result.folder.empty()) return result;
     const SavedModel model{.features = schema_.VerticesOf(0).GetColumn(kFeaturesColumn).width,
+                           .feature_names = schema_.types.front().feature_names,
                            .task = task_,
                            .scaling = state_.scaling,
                            .fingerprint = schema_.fingerprint,
@@ -252,7 +289,7 @@ class Training {
   std::optional<Feeder> feeder_;
   int64_t steps_per_epoch_ = 0;
   int64_t last_step_ = 0;
-  // Its weights and moments are those of the last `Save`.
+  // Its weights and moments are those of the last `Capture`.
   Checkpoint state_;
   // Whether the learner is worth a checkpoint.
   bool is_sound_ = true;

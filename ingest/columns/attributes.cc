@@ -3,6 +3,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "absl/strings/ascii.h"
 #include "absl/time/time.h"
 
 namespace khop {
@@ -59,6 +60,18 @@ void AttributeRoles::TakeByType(const TableInfo& info, Roles& roles) {
   }
 }
 
+void AttributeColumns::Name(const TableInfo& info, const AttributeRoles& roles) {
+  const auto names_of = [&](const Role& role) {
+    Words names;
+    for (const size_t column : role.columns) {
+      names.push_back(info.is_array ? "" : absl::AsciiStrToLower(info.header[column]));
+    }
+    return names;
+  };
+  if (number_names_.empty()) number_names_ = names_of(roles.features);
+  if (category_names_.empty()) category_names_ = names_of(roles.categorical);
+}
+
 absl::StatusOr<Commit> AttributeColumns::Convert(const Block& block, const AttributeRoles& roles) {
   const CellRules rules{source_.list_separator ? source_.list_separator : roles.list_separator,
                         source_.missing};
@@ -79,8 +92,8 @@ absl::StatusOr<Commit> AttributeColumns::Convert(const Block& block, const Attri
 }
 
 void AttributeColumns::MoveTo(Attributes& attributes, const RowChoice& choice) && {
-  Matrix features = SideBySide(std::move(numbers_).Finish(choice, source_.missing),
-                               std::move(categories_).Finish(choice));
+  Matrix features = SideBySide(std::move(numbers_).Finish(choice, source_.missing, number_names_),
+                               std::move(categories_).Finish(choice, category_names_));
   attributes.features = SideBySide(std::move(attributes.features), std::move(features));
   if (!weights_.empty()) attributes.weights = choice.Gather<float>(std::move(weights_), 0);
   if (!times_.empty()) attributes.times = choice.Gather(std::move(times_), kNoTime);

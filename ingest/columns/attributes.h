@@ -28,6 +28,9 @@ class AttributeColumns {
  public:
   explicit AttributeColumns(const TableSource& source) : source_(source) {}
 
+  // Remembers what the features are called.
+  void Name(const TableInfo& info, const AttributeRoles& roles);
+
   // `roles` must outlive the result.
   absl::StatusOr<Commit> Convert(const Block& block, const AttributeRoles& roles);
 
@@ -43,6 +46,8 @@ class AttributeColumns {
   bool has_features_ = false;
   NumberColumns numbers_;
   CategoryColumns categories_;
+  Words number_names_;
+  Words category_names_;
   Array<float> weights_;
   Array<int64_t> times_;
 };

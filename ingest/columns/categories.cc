@@ -56,13 +56,19 @@ absl::Status CategoryColumns::Append(const Piece& piece, bool as_indices) {
   return absl::OkStatus();
 }
 
-Matrix CategoryColumns::Finish(const RowChoice& choice) && {
+Matrix CategoryColumns::Finish(const RowChoice& choice, Words columns) && {
   if (indicators_ == 0) return {};
   Matrix matrix;
   std::vector<std::vector<int32_t>> places;
+  columns.resize(names_.size());
   for (const Names& names : names_) {
+    const std::string& column = columns[places.size()];
     for (int32_t& place : places.emplace_back(names.Ranks())) place += matrix.width;
     matrix.width += names.size();
+    matrix.names.resize(matrix.width);
+    for (size_t code = 0; code < names.size(); ++code) {
+      matrix.names[places.back()[code]] = {column, FeatureName::Kind::kCategory, names.all()[code]};
+    }
   }
   matrix.values.assign(choice.size() * matrix.width, 0);
   for (size_t i = 0; i < choice.size(); ++i) {

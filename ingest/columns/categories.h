@@ -18,7 +18,7 @@ class CategoryColumns {
   absl::Status Append(const Piece& piece, bool as_indices);
 
   // Column after column, each with its values sorted.
-  Matrix Finish(const RowChoice& choice) &&;
+  Matrix Finish(const RowChoice& choice, Words columns) &&;
 
  private:
   struct Mark {

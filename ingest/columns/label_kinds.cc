@@ -170,8 +170,11 @@ class LabelEncoder {
                   name.substr(mark, 1), "'", kElse);
     }
     const size_t labelled = std::ranges::count_if(columns_.labels, &Label::is_name);
-    if (numbered_classes_ < kManyClasses || numbered_classes_ * 4 < labelled)
-      return absl::OkStatus();
+    // Amounts repeat too if they have been rounded.
+    const auto is_round = [](std::string_view name) { return name.ends_with('0'); };
+    const bool repeat_by_nature =
+        numbered_classes_ * 4 < labelled && !std::ranges::all_of(names.all(), is_round);
+    if (numbered_classes_ < kManyClasses || repeat_by_nature) return absl::OkStatus();
     return Fail(numbered_classes_,
                 " different integers could be classes or amounts; pass --label-kind real", kElse);
   }

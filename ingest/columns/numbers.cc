@@ -74,7 +74,7 @@ void Widen(NumberColumns::Rows<Values>& rows, const std::vector<size_t>& widths)
 }
 
 // Returns an indicator for each column that lacks a value in any row.
-Matrix FillWithMeans(Matrix& matrix, const std::vector<size_t>& widths) {
+Matrix FillWithMeans(Matrix& matrix) {
   const size_t rows = matrix.values.size() / matrix.width;
   std::vector<double> sums(matrix.width);
   std::vector<size_t> counts(matrix.width);
@@ -85,12 +85,15 @@ Matrix FillWithMeans(Matrix& matrix, const std::vector<size_t>& widths) {
     }
   }
   std::vector<std::pair<size_t, size_t>> gappy;
-  for (size_t begin = 0; const size_t width : widths) {
-    if (std::ranges::min(std::span(counts).subspan(begin, width)) < rows)
-      gappy.emplace_back(begin, begin + width);
-    begin += width;
+  Matrix indicators;
+  for (size_t begin = 0; const FeatureName& name : matrix.names) {
+    if (std::ranges::min(std::span(counts).subspan(begin, name.width)) < rows) {
+      gappy.emplace_back(begin, begin + name.width);
+      indicators.names.push_back({name.column, FeatureName::Kind::kIsMissing});
+    }
+    begin += name.width;
   }
-  Matrix indicators{std::ssize(gappy)};
+  indicators.width = std::ssize(gappy);
   for (size_t row = 0; row < rows; ++row) {
     float* const values = &matrix.values[row * matrix.width];
     for (const auto& [begin, end] : gappy) {
@@ -153,7 +156,7 @@ absl::Status NumberColumns::Append(const Block& block, const ColumnList& columns
   return absl::OkStatus();
 }
 
-Matrix NumberColumns::Finish(const RowChoice& choice, IfMissing missing) && {
+Matrix NumberColumns::Finish(const RowChoice& choice, IfMissing missing, Words names) && {
   if (all_.widths.empty()) return {};
   std::vector<size_t> widths = all_.widths;
   std::ranges::replace(widths, 0, 1);
@@ -161,10 +164,14 @@ Matrix NumberColumns::Finish(const RowChoice& choice, IfMissing missing) && {
   const size_t width = Total(widths);
   Matrix matrix{static_cast<int64_t>(width),
                 choice.Gather<float>(std::move(all_.values), NAN, width)};
+  names.resize(widths.size());
+  for (size_t i = 0; i < widths.size(); ++i) {
+    matrix.names.push_back({.column = names[i], .width = static_cast<int64_t>(widths[i])});
+  }
   if (missing == IfMissing::kZero)
     std::ranges::replace_if(matrix.values, [](float value) { return std::isnan(value); }, 0);
   if (missing != IfMissing::kMean) return matrix;
-  Matrix indicators = FillWithMeans(matrix, widths);
+  Matrix indicators = FillWithMeans(matrix);
   return SideBySide(std::move(matrix), std::move(indicators));
 }
 
@@ -172,6 +179,8 @@ Matrix SideBySide(Matrix left, Matrix right) {
   if (left.width == 0) return right;
   if (right.width == 0) return left;
   Matrix both{left.width + right.width};
+  both.names = std::move(left.names);
+  both.names.insert(both.names.end(), right.names.begin(), right.names.end());
   for (size_t row = 0; row < left.values.size() / left.width; ++row) {
     both.values.append(left.RowAt(row));
     both.values.append(right.RowAt(row));

@@ -24,7 +24,7 @@ class NumberColumns {
   absl::Status Append(const Block& block, const ColumnList& columns, Piece piece);
 
   // Fills in what is missing. For the mean, each column that lacked any adds an indicator.
-  Matrix Finish(const RowChoice& choice, IfMissing missing) &&;
+  Matrix Finish(const RowChoice& choice, IfMissing missing, Words names) &&;
 
  private:
   Rows<Array<float>> all_;

@@ -16,6 +16,7 @@ absl::Status VertexTable::Read(const Paths& files, Purpose purpose, const ReadCo
     KHOP_RETURN_IF_ERROR(found.emplace(source_, purpose).Find(info, roles));
     KHOP_RETURN_IF_ERROR(ledger.Enter(info, roles, context.notes));
     has_ids = !found->id.columns.empty();
+    attributes.Name(info, *found);
     labels.Begin(info, roles, found->label.columns);
     return [&](const Block& block) { return Convert(block, *found); };
   };

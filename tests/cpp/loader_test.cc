@@ -48,6 +48,16 @@ class LoaderTest : public testing::Test {
                          .epochs = 2};
 };
 
+TEST_F(LoaderTest, RowsInPlaceEqualTheCopiedOnes) {
+  options_.plan.columns.push_back({.name = "features", .in_place = true});
+  const auto batch = Must(TrainLoader(client_, options_)->Next());
+  const size_t row_bytes = client_->schema().VerticesOf(0).GetColumn("features").row_bytes();
+  std::vector<std::byte> rows;
+  for (const std::byte* row : batch->addresses[1]) rows.insert(rows.end(), row, row + row_bytes);
+  EXPECT_THAT(rows, ElementsAreArray(batch->columns[0].begin(), batch->columns[0].end()));
+  EXPECT_NE(batch->addresses[1][0], batch->columns[1].data());
+}
+
 TEST_F(LoaderTest, EveryTrainingVertexIsASeedOncePerEpoch) {
   std::vector<UserId> train;
   for (InputRow row = 0; row < graph_.sizes[0]; row += 3) train.push_back(ModelGraph::IdOf(row));

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import http.server
 import os
+import re
 import shutil
 import threading
 
@@ -81,3 +82,13 @@ def test_the_demo_trains_and_ends_with_the_servers_statistics():
     assert "test loss" in text
     assert heading.endswith("requests  sampled edges")
     assert all(row.split()[2] == "serving" and row.split()[-2] != "0" for row in (first, second))
+
+
+def test_the_cuda_environment_pins_what_the_other_does():
+    cpu, cuda = (
+        dict(re.findall(r"(?m)^  - ([\w-]+)=(\S+)", (ROOT / name).read_text()))
+        for name in ("environment.yml", "environment-cuda.yml")
+    )
+    shared = cpu.keys() & cuda.keys()
+    assert {"gxx", "libarrow", "libgrpc"} < shared
+    assert {name: cuda[name] for name in shared} == {name: cpu[name] for name in shared}

@@ -137,6 +137,20 @@ def test_cuda_without_a_gpu(command, generated):
     assert "--device cuda: no GPU is available" in line
 
 
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--device-ids", "6,7"], "--device-ids: no GPU is available"),
+        (["--device-ids", "6,6"], "twice"),
+        (["--device-ids", "6", "--device", "cpu"], "cannot go with"),
+    ],
+)
+def test_device_ids_that_cannot_be_used(flags, cause, generated):
+    assert cause in khop_error(
+        "train", "--graph", generated, *flags, env={"CUDA_VISIBLE_DEVICES": ""}
+    )
+
+
 def test_a_server_that_dies_in_training(generated, cluster, start):
     served = cluster(generated, 2)
     trainer = start("khop", "train", *served.source, "--epochs", 10**6, "--timeout", 5)

@@ -174,7 +174,7 @@ def test_all_operators_drop_the_same_values(model, engine, generated):
     assert fused[0]["loss"] != probe("gradients", *flags, "--dropout", 0)[0]["loss"]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", [*ENGINES, (CPU[0], {"KHOP_NATIVE_BFLOAT16": 1})])
 @pytest.mark.parametrize("model", CLASSES)
 def test_bfloat16_changes_a_gradient_only_by_its_rounding(model, engine, generated):
     flags = ["gradients", "--graph", generated, "--model", model, "--precision"]
@@ -183,6 +183,19 @@ def test_bfloat16_changes_a_gradient_only_by_its_rounding(model, engine, generat
         for precision in ("fp32", "bf16")
     )
     assert 1e-4 < np.linalg.norm(rounded - exact) / np.linalg.norm(exact) < 2e-2
+
+
+def test_emulated_bfloat16_rounds_as_the_true_one(generated):
+    flags = ["gradients", "--graph", generated, "--model", "sage", "--precision"]
+    exact, emulated, true = (
+        np.array(probe(*flags, precision, engine=(CPU[0], variables))[0]["gradient"])
+        for precision, variables in (
+            ("fp32", {}),
+            ("bf16", {}),
+            ("bf16", {"KHOP_NATIVE_BFLOAT16": 1}),
+        )
+    )
+    assert np.linalg.norm(emulated - true) < 0.1 * np.linalg.norm(exact - true)
 
 
 @pytest.mark.parametrize("spec", [PLAIN, Spec("sage", 2, "batch"), NORMED[2]], ids=str)

@@ -136,15 +136,79 @@ def test_text_stays_text_and_numbers_stay_numbers(tables, tmp_path):
     assert Path("embeddings.csv").read_text().startswith("id,embedding_0,")
 
 
-def test_a_newer_graph_without_labels_gets_the_runs_classes(tables, awkward, tmp_path):
+def test_a_newer_graph_is_read_by_the_names_of_its_columns(tables, tmp_path):
+    def imported(name, columns, *flags):
+        rows = zip(*columns.values(), strict=True)
+        with Path(f"{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows([list(columns), *rows])
+        files = [
+            "--edges",
+            tables.write_csv(tmp_path / "csv") / "edges.csv",
+            "--nodes",
+            f"{name}.csv",
+        ]
+        khop("import", *files, "--id", "account", "--missing", "mean", *flags, "--out", name)
+        return name
+
+    def outcome(graph, *flags):
+        ended = finish(
+            spawn(
+                "khop",
+                "predict",
+                "--graph",
+                graph,
+                "--run",
+                RUN,
+                "--out",
+                f"{graph}.parquet",
+                *flags,
+            )
+        )
+        assert ended.returncode == 0, ended.stderr
+        table = pyarrow.parquet.read_table(f"{graph}.parquet").sort_by("id")
+        return np.array(table["p_1"]), ended.stderr
+
+    age, time = 40 + 9 * tables.features[:, 0], 1.7e9 + 1e6 * tables.features[:, 1]
+    channel = np.array(["app", "shop", "web"])[np.arange(150) % 3]
+    old = {"account": tables.ids, "age": age, "opened": time, "channel": channel}
+    named = ["--categorical", "channel"]
+    train(imported("old", old | {"label": tables.labels}, *named), Spec("sage"))
+    expected, remarks = outcome("old", "--ids", "old.csv", "--id", "account")
+    assert remarks == ""
+
+    shuffled = {"OPENED": time, "channel": channel, "extra": age, "account": tables.ids, "age": age}
+    values, remarks = outcome(imported("shuffled", shuffled, *named))
+    np.testing.assert_allclose(values, expected, **TOLERANCE)
+    assert "left out: extra" in remarks
+
+    none, renamed = (
+        old | {"channel": np.where(channel == "app", to, channel)} for to in ("", "zoo")
+    )
+    values, remarks = outcome(imported("renamed", renamed, *named))
+    np.testing.assert_allclose(values, outcome(imported("none", none, *named))[0], **TOLERANCE)
+    assert "left out: channel=zoo" in remarks
+    assert "no vertex of this graph has channel=app" in remarks
+
+    for name, columns, flags, cause in [
+        ("ageless", old, [*named, "--ignore", "age"], "the column 'age'"),
+        ("plain", old, ["--ignore", "channel"], "categorical column 'channel'"),
+        ("milliseconds", old | {"opened": 1000 * time}, named, "the feature opened"),
+    ]:
+        graph = imported(name, columns, *flags)
+        assert cause in khop_error("predict", "--graph", graph, "--run", RUN, "--out", "a.csv")
+
+
+def test_features_without_names_go_by_their_place(awkward, tables):
     train(awkward)
-    newer = awkward_tables(size=200, seed=1)
-    khop("import", newer.write_csv(tmp_path / "newer"), "--ignore", "label,split", "--out", "graph")
-    ended = finish(spawn("khop", "predict", "--graph", "graph", "--run", RUN, "--out", "a.csv"))
-    assert (ended.returncode, "another graph" in ended.stderr) == (0, True)
-    ids, _, _, values = predict("--graph", "graph")
-    expected = Reference(PLAIN, newer, RUN / "weights.pt").outputs().detach().softmax(1)
-    np.testing.assert_allclose(values, expected[newer.rows_of(ids)], **TOLERANCE)
+    np.save("edges.npy", tables.edges.T)
+    for name, width in (("whole", 6), ("narrow", 5)):
+        np.save("x.npy", tables.features[:, :width])
+        khop("import", "--edges", "edges.npy", "--feature-file", "x.npy", "--out", name)
+    rows, _, _, values = predict("--graph", "whole")
+    expected = Reference(PLAIN, tables, RUN / "weights.pt").outputs().detach().softmax(1)
+    np.testing.assert_allclose(values, expected[rows], **TOLERANCE)
+    line = khop_error("predict", "--graph", "narrow", "--run", RUN, "--out", "a.csv")
+    assert "reads 6 features, and this graph has 5" in line
 
 
 def test_a_run_of_khop_0_1_predicts():
@@ -163,7 +227,7 @@ def test_a_run_of_khop_0_1_predicts():
     np.testing.assert_allclose(values, expected[tables.rows_of(ids)], **TOLERANCE)
 
 
-def test_refusals_name_their_cause_and_leave_no_file(awkward, generated, tables):
+def test_refusals_name_their_cause_and_leave_no_file(awkward, tables):
     def refusal(*flags, graph=awkward, run=RUN, out="out/a.csv", **options):
         return khop_error(
             "predict", "--graph", graph, "--run", run, "--out", out, *flags, **options
@@ -178,10 +242,9 @@ def test_refusals_name_their_cause_and_leave_no_file(awkward, generated, tables)
     assert "--force" in refusal(out="kept.csv")
     assert ".parquet" in refusal(out="out/a.xlsx")
     assert "holds no run" in refusal(run="nowhere")
-    assert "reads 6 features, and this graph has 16" in refusal(graph=generated)
     assert "no node with the id 1" in refusal("--seeds", 1)
     assert "twice" in refusal(f"--seeds={tables.ids[0]},{tables.ids[0]}")
-    assert "no 'tset' split" in refusal("--split", "tset")
+    assert "no 'tset' split; it has train val test" in refusal("--split", "tset")
     assert "is empty" in refusal("--ids", "", status=2)
     assert "scratch folder nowhere" in refusal("--memory", 0, "--scratch", "nowhere")
     assert "cannot take a layer" in refusal("--memory", 0, preexec_fn=small_disk)

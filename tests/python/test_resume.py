@@ -228,6 +228,40 @@ def test_a_loss_that_is_not_finite_leaves_the_last_good_checkpoint(tmp_path):
     assert outcome(RUN) == outcome("unbroken")
 
 
+def test_weights_that_diverge_in_the_last_step_are_not_saved(generated):
+    flags = ["--model", "sage", "--lr", 1e30, "--max-steps", 1, "--no-eval", "--out", RUN]
+    assert "not finite after the last step" in khop_error("train", "--graph", generated, *flags)
+    assert not (RUN / "checkpoint").exists()
+
+
+def test_a_run_that_diverges_before_its_first_checkpoint_keeps_a_validated_epoch(tmp_path):
+    tables = awkward_tables()
+    # One of a training vertex's many neighbours overflows, once the sampler draws it.
+    tables.features[-1], tables.splits[-1] = 3e38, ""
+    tables.edges = np.array([np.arange(130, 150), np.zeros(20, int)])
+    flags = ["train", "--graph", tables.imported(tmp_path), "--model", "sage", "--fanout", 1]
+    flags += ["--input-dropout", 0.2, "--standardize", "off", "--resume", "--out"]
+    line = khop_error(*flags, RUN, "--epochs", 500)
+    failed, saved = map(int, re.findall(r"(?:of epoch|checkpoint of step) (\d+)", line))
+    assert saved == failed - 1
+    for run in (RUN, "unbroken"):
+        khop(*flags, run, "--epochs", saved)
+    assert outcome(RUN) == outcome("unbroken")
+
+
+@pytest.mark.parametrize("flag", ["--resume", "--force"])
+def test_an_interrupted_run_does_not_pass_for_the_finished_one_before_it(flag, generated, start):
+    command = ["train", "--graph", generated, "--out", RUN]
+    khop(*command, "--epochs", 1)
+    process = start("khop", *command, *ENDLESS, flag)
+    first_line(process)
+    process.terminate()
+    finish(process)
+    assert "unfinished" in khop_error(
+        "predict", "--graph", generated, "--run", RUN, "--out", "a.csv"
+    )
+
+
 def test_ranks_that_differ_in_resume_or_graph_are_refused(generated, awkward, start):
     for flags, cause in [
         (["--graph", generated, "--resume"], "differ in --resume"),

@@ -55,6 +55,9 @@ def test_a_run_repeats_bit_for_bit_on_any_cluster(generated):
     flags = ["--trainers", 3, "--local-shards", "none", "--epochs", 3]
     first = run(generated, *flags, "--servers", 1)
     again = run(generated, *flags, "--servers", 3, "--tracker-kind", "file")
+    half_mapped = [*flags[:3], 1, *flags[4:], "--cache-size", "16K"]
+    khop("run", generated, *half_mapped, "--servers", 2, "--out", "mixed")
+    assert result_of(Path("mixed"))["weights_sha256"] == first["weights_sha256"]
     other = run(generated, *flags, "--servers", 1, "--seed", 1)
     assert first["weights_sha256"] == again["weights_sha256"] != other["weights_sha256"]
 
@@ -66,7 +69,7 @@ def test_training_alone_learns_and_prints_a_line_an_epoch(generated):
     saved = result_of(folder)
     accuracies = re.findall(r"(?m)^epoch .* val loss \S+ accuracy (\S+)", result.stdout)
     assert len(accuracies) == 12
-    assert saved["best_epoch"] == accuracies.index(max(accuracies)) + 1
+    assert accuracies[saved["best_epoch"] - 1] == max(accuracies)
     assert f"test loss {saved['test']['loss']:.4f}" in result.stdout
     assert saved["test"]["accuracy"] > 0.85
 

@@ -12,14 +12,22 @@
 namespace khop {
 
 Group::Group(Ranks ranks) : ranks_(std::move(ranks)) {}
-Group::~Group() = default;
+
+Group::~Group() {
+  if (backends_ == nullptr || !backends_->nccl) return;
+  // An orderly end waits for the peers, which may be gone by now.
+  Guard("closing NCCL", [&] {
+    backends_->nccl->abort();
+    return absl::OkStatus();
+  }).IgnoreError();
+}
 
 absl::StatusOr<std::unique_ptr<Group>> Group::Join(
     const Ranks& ranks, const std::map<std::string, std::string>& settings, const WaitPolicy& wait,
     const c10::Device& device) {
   std::unique_ptr<Group> group(new Group(ranks));
   if (ranks.world_size == 1) return group;
-  KHOP_ASSIGN_OR_RETURN(Backends backends, Rendezvous(ranks, settings, wait, device.is_cuda()));
+  KHOP_ASSIGN_OR_RETURN(Backends backends, Rendezvous(ranks, settings, wait, device));
   group->backends_ = std::make_unique<Backends>(std::move(backends));
   return group;
 }

@@ -114,7 +114,7 @@ absl::StatusOr<std::shared_ptr<gloo::transport::Device>> ChooseDevice(const Rank
 }
 
 absl::StatusOr<Backends> Connect(const StorePointer& store, const Ranks& ranks,
-                                 const WaitPolicy& wait, bool on_gpus) {
+                                 const WaitPolicy& wait, c10::Device device) {
   // Twice the time, so that a rank which waits for a shard gets to say so first.
   const auto options = c10d::ProcessGroupGloo::Options::create(InMilliseconds(2 * wait.timeout));
   options->threads = 1;
@@ -126,7 +126,7 @@ absl::StatusOr<Backends> Connect(const StorePointer& store, const Ranks& ranks,
       c10::make_intrusive<c10d::ProcessGroupGloo>(store, ranks.rank, ranks.world_size, options)};
   if constexpr (KHOP_WITH_CUDA) {
     const auto own_keys = c10::make_intrusive<c10d::PrefixStore>("nccl", store);
-    if (on_gpus) backends.nccl = NewNcclBackend(own_keys, ranks, options->timeout);
+    if (device.is_cuda()) backends.nccl = NewNcclBackend(own_keys, ranks, options->timeout, device);
   }
   return backends;
 }
@@ -135,7 +135,7 @@ absl::StatusOr<Backends> Connect(const StorePointer& store, const Ranks& ranks,
 
 absl::StatusOr<Backends> Rendezvous(const Ranks& ranks,
                                     const std::map<std::string, std::string>& settings,
-                                    const WaitPolicy& wait, bool on_gpus) {
+                                    const WaitPolicy& wait, c10::Device device) {
   KHOP_RETURN_IF_ERROR(ranks.CheckMeetingPlace());
   // Makes c10d obey TORCH_CPP_LOG_LEVEL.
   c10::initLogging();
@@ -153,7 +153,7 @@ absl::StatusOr<Backends> Rendezvous(const Ranks& ranks,
                               "GLOO_SOCKET_IFNAME to an interface that they reach"),
                  [&] {
                    return Connect(c10::make_intrusive<c10d::PrefixStore>(prefix, store), ranks,
-                                  wait, on_gpus);
+                                  wait, device);
                  });
   });
 }

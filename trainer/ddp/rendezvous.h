@@ -18,6 +18,6 @@ struct Backends {
 // Meets the other ranks, and connects c10d's backends to them.
 absl::StatusOr<Backends> Rendezvous(const Ranks& ranks,
                                     const std::map<std::string, std::string>& settings,
-                                    const WaitPolicy& wait, bool on_gpus);
+                                    const WaitPolicy& wait, c10::Device device);
 
 }  // namespace khop

@@ -50,17 +50,21 @@ at::Tensor InPanels(const at::Tensor& weight) {
   return padded.view({-1, width, weight.size(1)}).mT().contiguous();
 }
 
-// These two take factors of either precision, and a float32 result.
-void SetProduct(at::Tensor out, const at::Tensor& left, const at::Tensor& right) {
-  left.scalar_type() == at::kFloat ? at::mm_out(out, left, right) : out.copy_(left.mm(right));
+// These two take rounded factors, and a float32 result.
+void SetProduct(Arithmetic arithmetic, at::Tensor out, const at::Tensor& left,
+                const at::Tensor& right) {
+  arithmetic == Arithmetic::kFloat32 ? at::mm_out(out, left, right)
+                                     : out.copy_(Round(arithmetic, left.mm(right)));
 }
 
-void AddProduct(const at::Tensor& out, const at::Tensor& left, const at::Tensor& right) {
-  left.scalar_type() == at::kFloat ? out.addmm_(left, right) : out.add_(left.mm(right));
+void AddProduct(Arithmetic arithmetic, const at::Tensor& out, const at::Tensor& left,
+                const at::Tensor& right) {
+  arithmetic == Arithmetic::kFloat32 ? out.addmm_(left, right)
+                                     : out.add_(Round(arithmetic, left.mm(right)));
 }
 
 struct Call {
-  const Operators& operators;
+  Arithmetic arithmetic;
   const Block& block;
   Activation activation;
   bool needs_gradient = false;
@@ -76,8 +80,8 @@ class ForwardPass {
         width_(weight.size(1)),
         parts_(width_ / input_.width),
         sparse_(SparseOf(call.block.offsets, call.block.columns, call.block.weights)),
-        is_exact_(call.operators.arithmetic() == Arithmetic::kFloat32),
-        factor_(is_exact_ ? InPanels(weight) : call.operators.Factor(weight.t().contiguous())),
+        is_exact_(call.arithmetic == Arithmetic::kFloat32),
+        factor_(is_exact_ ? InPanels(weight) : Round(call.arithmetic, weight.t().contiguous())),
         out_(at::empty({call.block.destinations(), weight.size(0)})) {
     sparse_.addresses = call.block.addresses;
     if (!call.needs_gradient) return;
@@ -127,9 +131,9 @@ class ForwardPass {
   void ComputeRounded(Range rows) const {
     const Matrix<float> sums = Scratch(rows.size(), width_);
     Multiply(EdgesOf(rows), 0, input_, sums);
-    const at::Tensor rounded = call_.operators.Factor(TensorOf(sums));
+    const at::Tensor rounded = Round(call_.arithmetic, TensorOf(sums));
     if (sums_.defined()) RowsOf(sums_, rows).copy_(rounded);
-    SetProduct(RowsOf(out_, rows), rounded, factor_);
+    SetProduct(call_.arithmetic, RowsOf(out_, rows), rounded, factor_);
     Finish(rows);
   }
 
@@ -158,7 +162,7 @@ struct BackwardPass {
   // Undefined without an activation.
   at::Tensor marks;
   float scale = 1;
-  bool is_exact = false;
+  Arithmetic arithmetic = Arithmetic::kFloat32;
   at::Tensor gradient;
   // Both are undefined unless the input has a gradient.
   at::Tensor weight;
@@ -186,7 +190,7 @@ struct BackwardPass {
   void AddTile(Range rows, const at::Tensor& by_weight, float* by_bias) const {
     const Matrix<float> given = MatrixOf(gradient).Rows(rows);
     const Matrix<float> passed = marks.defined() ? Scratch(given.rows, given.width) : given;
-    const bool skips_zeros = is_exact && marks.defined();
+    const bool skips_zeros = arithmetic == Arithmetic::kFloat32 && marks.defined();
     InRuns({0, rows.size()}, 2 * kGroupRows, [&](Range run) {
       const Range own{rows.begin + run.begin, rows.begin + run.end};
       if (marks.defined())
@@ -197,10 +201,10 @@ struct BackwardPass {
                        MatrixOf(sums).Rows(own).Columns(0, by_weight.size(1)), MatrixOf(by_weight));
     });
     if (skips_zeros && !by_sums.defined()) return;
-    const at::Tensor factor = TensorOf(passed).to(sums.scalar_type());
+    const at::Tensor factor = Round(arithmetic, TensorOf(passed));
     if (!skips_zeros)
-      AddProduct(by_weight.narrow(1, 0, sums.size(1)), factor.t(), RowsOf(sums, rows));
-    if (by_sums.defined()) SetProduct(RowsOf(by_sums, rows), factor, weight);
+      AddProduct(arithmetic, by_weight.narrow(1, 0, sums.size(1)), factor.t(), RowsOf(sums, rows));
+    if (by_sums.defined()) SetProduct(arithmetic, RowsOf(by_sums, rows), factor, weight);
   }
 };
 
@@ -210,21 +214,22 @@ struct ConvolveFunction : torch::autograd::Function<ConvolveFunction> {
                             const at::Tensor& weight, const at::Tensor& bias, const Call* call) {
     const ForwardPass pass(*call, input, weight, bias);
     const Block& block = call->block;
-    context->save_for_backward({pass.sums(), pass.marks(), call->operators.Factor(weight),
+    context->save_for_backward({pass.sums(), pass.marks(), Round(call->arithmetic, weight),
                                 block.offsets, block.columns, block.weights});
     context->saved_data["scale"] = call->activation ? call->activation->scale() : 1;
-    context->saved_data["is_exact"] = call->operators.arithmetic() == Arithmetic::kFloat32;
+    context->saved_data["arithmetic"] = static_cast<int>(call->arithmetic);
     context->saved_data["input_size"] = input.sizes();
     return pass.Run();
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
-    BackwardPass pass{.sums = saved[0],
-                      .marks = saved[1],
-                      .scale = static_cast<float>(context->saved_data["scale"].toDouble()),
-                      .is_exact = context->saved_data["is_exact"].toBool(),
-                      .gradient = gradients.front().contiguous()};
+    BackwardPass pass{
+        .sums = saved[0],
+        .marks = saved[1],
+        .scale = static_cast<float>(context->saved_data["scale"].toDouble()),
+        .arithmetic = static_cast<Arithmetic>(context->saved_data["arithmetic"].toInt()),
+        .gradient = gradients.front().contiguous()};
     if (context->needs_input_grad(0)) {
       pass.weight = saved[2];
       pass.by_sums = at::empty(pass.sums.sizes());
@@ -243,10 +248,10 @@ struct ConvolveFunction : torch::autograd::Function<ConvolveFunction> {
 
 }  // namespace
 
-at::Tensor ConvolveInTiles(const Operators& operators, const Block& block, const at::Tensor& input,
+at::Tensor ConvolveInTiles(Arithmetic arithmetic, const Block& block, const at::Tensor& input,
                            const at::Tensor& weight, const at::Tensor& bias,
                            const Activation& activation) {
-  const Call call{operators, block, activation, at::GradMode::is_enabled()};
+  const Call call{arithmetic, block, activation, at::GradMode::is_enabled()};
   return ConvolveFunction::apply(input, weight, bias, &call);
 }
 

@@ -6,7 +6,7 @@ namespace khop {
 
 // `Operators::Convolve` on the CPU. Each tile of destinations is aggregated, multiplied and
 // activated before it leaves the cache.
-at::Tensor ConvolveInTiles(const Operators& operators, const Block& block, const at::Tensor& input,
+at::Tensor ConvolveInTiles(Arithmetic arithmetic, const Block& block, const at::Tensor& input,
                            const at::Tensor& weight, const at::Tensor& bias,
                            const Activation& activation);
 

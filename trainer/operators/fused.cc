@@ -127,7 +127,7 @@ class FusedOperators final : public Operators {
 
   at::Tensor Convolve(const Block& block, const at::Tensor& input, const at::Tensor& weight,
                       const at::Tensor& bias, const Activation& activation) const override {
-    return ConvolveInTiles(*this, block, input, weight, bias, activation);
+    return ConvolveInTiles(arithmetic(), block, input, weight, bias, activation);
   }
 
   at::Tensor Propagate(const Block& block, const at::Tensor& weights, const at::Tensor& input,

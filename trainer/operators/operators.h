@@ -30,9 +30,17 @@ using Activation = std::optional<Dropout>;
 enum class Arithmetic : uint8_t {
   kFloat32,
   kBFloat16,
-  // Rounds the factors alike and multiplies in float32, for a CPU without bfloat16 instructions.
+  // Rounds factors and results alike and multiplies in float32, for a CPU without bfloat16
+  // instructions.
   kEmulatedBFloat16,
 };
+
+// A factor or a result of a matrix product, at that precision.
+inline at::Tensor Round(Arithmetic arithmetic, const at::Tensor& values) {
+  if (arithmetic == Arithmetic::kFloat32) return values;
+  const at::Tensor rounded = values.to(at::kBFloat16);
+  return arithmetic == Arithmetic::kBFloat16 ? rounded : rounded.to(at::kFloat);
+}
 
 // What the models are made of. Inputs and results are float32, and all are differentiable. A block
 // must stay as it is until the backward pass is over.
@@ -60,16 +68,10 @@ class Operators {
   virtual at::Tensor Activate(const Block& block, const at::Tensor& values,
                               const Activation& activation) const = 0;
 
-  // A factor of a matrix product, at the precision asked for.
-  at::Tensor Factor(const at::Tensor& values) const {
-    if (arithmetic_ == Arithmetic::kFloat32) return values;
-    const at::Tensor rounded = values.to(at::kBFloat16);
-    return arithmetic_ == Arithmetic::kBFloat16 ? rounded : rounded.to(at::kFloat);
-  }
-
   // input * weight^T, for matrices or stacks of them.
   at::Tensor Project(const at::Tensor& input, const at::Tensor& weight) const {
-    return Factor(input).matmul(Factor(weight).mT()).to(at::kFloat);
+    const at::Tensor product = Round(arithmetic_, input).matmul(Round(arithmetic_, weight).mT());
+    return Round(arithmetic_, product).to(at::kFloat);
   }
 
   Arithmetic arithmetic() const { return arithmetic_; }

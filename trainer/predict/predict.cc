@@ -11,6 +11,7 @@
 #include "trainer/guard.h"
 #include "trainer/predict/reach.h"
 #include "trainer/predict/spill.h"
+#include "trainer/run/folder.h"
 #include "trainer/sweep.h"
 #include "trainer/tensors.h"
 
@@ -46,7 +47,7 @@ class Prediction {
         last_level_(saved.layers - (options.embeddings ? 1 : 0)),
         model_(saved.options, {saved.layers, saved.features, saved.task.outputs}, 0, engine, alone),
         features_{client->schema().VerticesOf(0).GetColumn(kFeaturesColumn),
-                  saved.options.normalize_features, saved.scaling.features} {}
+                  saved.options.normalize_features, saved.scaling.features, saved.match.places} {}
 
   absl::Status Run(Reach asked) {
     KHOP_RETURN_IF_ERROR(
@@ -137,12 +138,32 @@ class Prediction {
       const at::Tensor values =
           level == 0 ? portion.input
                      : model_.Receive(level - 1, portion.block, portion.input, portion.own_rows);
+      if (level == 0) KHOP_RETURN_IF_ERROR(CheckUnits(values));
       const int64_t first = std::exchange(done, done + values.size(0));
       sink_.OnProgress(level, done, seeds.size());
       if (level == last_level_) return Deliver(batch, values);
       levels_[level].narrow(0, first, values.size(0)).copy_(model_.Send(level, values));
       return absl::OkStatus();
     });
+  }
+
+  // Seconds that have become milliseconds would otherwise give confident nonsense.
+  absl::Status CheckUnits(const at::Tensor& features) const {
+    constexpr int64_t kMinRows = 20;
+    constexpr double kDeviations = 1000;
+    if (saved_.scaling.features.empty() || features.size(0) < kMinRows ||
+        saved_.fingerprint == client_->schema().fingerprint) {
+      return absl::OkStatus();
+    }
+    const auto [far, place] = features.abs().gt(kDeviations).sum(0).max(0);
+    if (2 * far.item<int64_t>() < features.size(0)) return absl::OkStatus();
+    int64_t rest = place.item<int64_t>();
+    const auto& names = saved_.feature_names;
+    const auto name = std::ranges::find_if(
+        names, [&](const FeatureName& each) { return (rest -= each.width) < 0; });
+    return Refused("most values of the feature ",
+                   name == names.end() ? absl::StrCat(rest) : name->ToString(), " lie over ",
+                   kDeviations, " deviations from those of training; check its unit");
   }
 
   absl::Status Deliver(const Batch& batch, at::Tensor values) {
@@ -159,7 +180,7 @@ class Prediction {
     const std::span<float> numbers = SpanOf<float>(values);
     if (!options_.embeddings) saved_.scaling.targets.Undo(numbers);
     if (!AreFinite(numbers)) {
-      return Refused("a prediction is not finite; the features are far beyond those of training");
+      return Refused("a prediction is not finite; the features are too large for this model");
     }
     return sink_.Take({ids, SpanOf<int32_t>(labels), numbers});
   }

@@ -11,6 +11,9 @@ namespace khop {
 
 // All that a run needs to go on, on any number of ranks. Batches and dropout follow from `steps`.
 struct Checkpoint {
+  // Four times this fits a Protobuf message.
+  static constexpr size_t kMaxWeights = 100'000'000;
+
   std::string fingerprint;
   Settings recipe;
   Scaling scaling;

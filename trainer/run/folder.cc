@@ -6,14 +6,8 @@
 
 #include "absl/time/clock.h"
 #include "trainer/run/log.h"
-#include "trainer/run/saved_run.h"
 
 namespace khop {
-namespace {
-
-constexpr std::array kRunFiles = {kCheckpointFile, kResultFile, kWeightsFile, kScalingFile};
-
-}  // namespace
 
 bool Holds(const Path& folder, std::string_view file) {
   std::error_code ignored;
@@ -68,8 +62,8 @@ absl::Status RunFolder::WriteCheckpoint(std::string_view content) const {
   return PublishFile(path_ / kCheckpointFile, content);
 }
 
-absl::Status RunFolder::Clear() const {
-  for (const std::string_view name : kRunFiles) {
+absl::Status RunFolder::Remove(std::span<const std::string_view> names) const {
+  for (const std::string_view name : names) {
     std::error_code error;
     std::filesystem::remove(path_ / name, error);
     if (error) return SystemError(error, "cannot remove ", (path_ / name).native());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <span>
 #include <string>
 
 #include "trainer/options.h"
@@ -7,6 +9,10 @@
 namespace khop {
 
 inline constexpr std::string_view kCheckpointFile = "checkpoint";
+inline constexpr std::string_view kResultFile = "result.json";
+inline constexpr std::string_view kWeightsFile = "weights.pt";
+inline constexpr std::string_view kScalingFile = "scaling.json";
+inline constexpr std::array kRunFiles = {kCheckpointFile, kResultFile, kWeightsFile, kScalingFile};
 
 bool Holds(const Path& folder, std::string_view file);
 
@@ -22,8 +28,7 @@ class RunFolder {
   // Empty if there is none.
   absl::StatusOr<std::string> ReadCheckpoint() const;
   absl::Status WriteCheckpoint(std::string_view content) const;
-  // Removes an earlier run's files, and no others.
-  absl::Status Clear() const;
+  absl::Status Remove(std::span<const std::string_view> names) const;
 
  private:
   Path path_;

@@ -20,8 +20,10 @@ absl::StatusOr<Checkpoint> RunKeeper::Open(const std::string& fingerprint, Group
   return checkpoint;
 }
 
-absl::Status RunKeeper::StartLog(std::span<const EpochReport> history) {
-  return folder_ ? log_.Open(folder_->path(), history) : absl::OkStatus();
+absl::Status RunKeeper::Begin(std::span<const EpochReport> history) {
+  if (!folder_) return absl::OkStatus();
+  if (options_.replace_out) KHOP_RETURN_IF_ERROR(folder_->Remove(kRunFiles));
+  return log_.Open(folder_->path(), history);
 }
 
 absl::Status RunKeeper::Log(const EpochReport& report) {
@@ -30,8 +32,8 @@ absl::Status RunKeeper::Log(const EpochReport& report) {
 
 absl::Status RunKeeper::Save(const Checkpoint& checkpoint) {
   if (!folder_) return absl::OkStatus();
-  // A run that is being replaced stays until there is something to replace it with.
-  if (saved_steps_ == 0) KHOP_RETURN_IF_ERROR(folder_->Clear());
+  // A finished run that goes on is no longer finished.
+  if (IsBehind(checkpoint.steps)) KHOP_RETURN_IF_ERROR(folder_->Remove({&kResultFile, 1}));
   KHOP_RETURN_IF_ERROR(folder_->WriteCheckpoint(checkpoint.Encode()));
   saved_steps_ = checkpoint.steps;
   saved_at_ = Clock::now();

@@ -21,7 +21,8 @@ class RunKeeper {
   // Empty on the other ranks.
   Path folder() const { return folder_ ? folder_->path() : Path(); }
 
-  absl::Status StartLog(std::span<const EpochReport> history);
+  // Removes a run that this one replaces, and writes the logs so far.
+  absl::Status Begin(std::span<const EpochReport> history);
   absl::Status Log(const EpochReport& report);
 
   // Whether this rank could save anything new after `steps` steps, and whether it is time to.

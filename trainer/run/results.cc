@@ -15,8 +15,8 @@ const EpochReport& BestOf(std::span<const EpochReport> history, Metric metric) {
   return *std::ranges::max_element(history, {}, [metric](const EpochReport& report) {
     const Metrics& metrics = report.validation.value();
     const auto found = metrics.scores.find(metric);
-    if (found == metrics.scores.end()) return std::pair(false, -metrics.loss);
-    return std::pair(true, metric == Metric::kRmse ? -found->second : found->second);
+    const double score = found == metrics.scores.end() ? 0 : found->second;
+    return std::pair(metric == Metric::kRmse ? -score : score, -metrics.loss);
   });
 }
 

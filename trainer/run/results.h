@@ -57,8 +57,8 @@ struct EpochReport {
   double wall_time = 0;
 };
 
-// The first with the best `metric`. Where that is not defined, the lowest validation loss decides,
-// and without validation the last epoch is best. `history` is not empty.
+// The one with the best `metric`, and among equals the lowest validation loss. Without validation,
+// it is the last. `history` is not empty.
 const EpochReport& BestOf(std::span<const EpochReport> history, Metric metric);
 
 struct TrainResult {

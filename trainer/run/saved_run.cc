@@ -9,6 +9,12 @@
 #include "trainer/run/json.h"
 
 namespace khop {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(FeatureName::Kind, {{FeatureName::Kind::kNumbers, "numbers"},
+                                                 {FeatureName::Kind::kCategory, "category"},
+                                                 {FeatureName::Kind::kIsMissing, "is-missing"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FeatureName, column, kind, category, width)
+
 namespace {
 
 constexpr size_t kMaxFileBytes = size_t{1} << 30;
@@ -50,6 +56,19 @@ absl::StatusOr<std::string> ReadVouched(const Path& folder, std::string_view nam
   return content;
 }
 
+absl::StatusOr<FeatureMatch> Match(const SavedModel& model, const Schema& schema) {
+  const std::vector<FeatureName>& names = schema.types.front().feature_names;
+  if (!names.empty() && !model.feature_names.empty())
+    return MatchFeatures(model.feature_names, names);
+  const int64_t features = schema.VerticesOf(0).GetColumn(kFeaturesColumn).width;
+  if (features != model.features) {
+    return Refused("its model reads ", model.features, " features, and this graph has ", features);
+  }
+  if (model.fingerprint == schema.fingerprint) return FeatureMatch();
+  return FeatureMatch{.remarks = {"the run was trained on another graph, and the features have no "
+                                  "names; they must come in the same order"}};
+}
+
 absl::StatusOr<SavedModel> Load(const Path& folder, const Schema& schema) {
   KHOP_ASSIGN_OR_RETURN(const std::string text, ReadFile(folder / kResultFile, kMaxFileBytes));
   const Json result = Json::parse(text);
@@ -66,25 +85,26 @@ absl::StatusOr<SavedModel> Load(const Path& folder, const Schema& schema) {
     KHOP_ASSIGN_OR_RETURN(model.task, Task::Of(schema));
     return model;
   }
-  if (const int64_t features = result.at("features"); features != model.features) {
-    return Refused("its model reads ", features, " features, and this graph has ", model.features);
-  }
+  model.features = result.at("features");
   KHOP_ASSIGN_OR_RETURN(model.task.kind, ParseChoice<TaskKind>(result["task"].get<std::string>()));
   model.task.outputs = result.at("outputs");
   model.task.classes = result.at("classes");
   KHOP_ASSIGN_OR_RETURN(const std::string scaling, ReadVouched(folder, kScalingFile, result));
   const Json columns = Json::parse(scaling);
   model.scaling = {ScalingOf(columns.at("features")), ScalingOf(columns.at("targets"))};
+  model.feature_names = columns.at("names");
+  KHOP_ASSIGN_OR_RETURN(model.match, Match(model, schema));
   return model;
 }
 
 }  // namespace
 
 absl::Status SaveRun(const SavedModel& model, const Settings& settings, const TrainResult& result) {
-  const std::string scaling =
-      Json{{"features", ToJson(model.scaling.features)}, {"targets", ToJson(model.scaling.targets)}}
-          .dump() +
-      "\n";
+  const std::string scaling = Json{{"features", ToJson(model.scaling.features)},
+                                   {"targets", ToJson(model.scaling.targets)},
+                                   {"names", model.feature_names}}
+                                  .dump() +
+                              "\n";
   const Json json = {
       {"val", ToJson(result.validation)},
       {"test", ToJson(result.test)},
@@ -111,7 +131,8 @@ absl::Status SaveRun(const SavedModel& model, const Settings& settings, const Tr
 absl::StatusOr<SavedModel> LoadRun(const Path& folder, const Schema& schema) {
   if (!Holds(folder, kResultFile)) {
     return Refused(folder.native(), Holds(folder, kCheckpointFile)
-                                        ? " holds an unfinished run; finish it with --resume"
+                                        ? " holds an unfinished run; finish it with --resume, or "
+                                          "end it where it is with --resume --max-steps STEP"
                                         : " holds no run; give the --out of `khop train`");
   }
   absl::StatusOr<SavedModel> model =

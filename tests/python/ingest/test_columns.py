@@ -184,6 +184,8 @@ def test_a_vertex_may_have_several_classes_or_real_targets(nodes, flags, classes
 def test_many_different_integers_could_be_amounts():
     write("id,label\n" + "".join(f"{i},{7 * i}\n" for i in range(300)), RING)
     assert "--label-kind real" in refusal(*FILES)
+    write("id,label\n" + "".join(f"{i},{i % 200 + 90}000\n" for i in range(2000)), RING)
+    assert "--label-kind real" in refusal(*FILES)
 
 
 def test_rows_without_ids_are_matched_only_where_that_is_clear():
