@@ -64,14 +64,16 @@ def ddp(bed: Testbed) -> Rows:
 
 
 def prediction(bed: Testbed) -> Rows:
-    yield ["Graph", "Model", "khop", "DGL in batches", "DGL at once", "Speed-up"]
+    yield ["Graph", "Model", "khop", "DGL at once", "DGL in batches", "Speed-up"]
     cases = [*(("products-small", recipe) for recipe in (SAGE, GCN, GAT)), ("products", SAGE)]
     for name, recipe in cases:
         arrays = graphs.arrays_of(name, bed.work)
         source = Source(bed.stored(arrays))
-        theirs = [bed.peers.prediction_seconds(arrays, recipe, way) for way in ("batches", "whole")]
+        # On the large graph the batches would take minutes.
+        ways = ("whole",) if name == "products" else ("whole", "batches")
+        theirs = [bed.peers.prediction_seconds(arrays, recipe, way) for way in ways]
         ours = khop_training.prediction_seconds(source, recipe)
-        times = (shown(seconds, " s") for seconds in (ours, *theirs))
+        times = [*(shown(seconds, " s") for seconds in (ours, *theirs)), ""][:3]
         yield [f"`{name}`", NAMES[recipe.model], *times, f"{min(theirs) / ours:.3g}"]
 
 

@@ -95,7 +95,8 @@ def test_the_loss_breaks_a_tie_of_perfect_scores(tmp_path):
     tables = awkward_tables(size=1000)
     tables.labels = (np.arange(1000) % 33 == 0).astype(int)
     tables.features[:, 0] = 4 * tables.labels
-    khop("train", "--graph", tables.imported(tmp_path), *SPEC.flags(), "--out", RUN)
+    flags = [*SPEC.flags(), "--global-batch-size", 64, "--out", RUN]
+    khop("train", "--graph", tables.imported(tmp_path), *flags)
     assert [line["val"]["auc"] for line in log_of(RUN)].count(1) > 5
     assert result_of(RUN)["test"]["accuracy"] == 1
 

@@ -47,12 +47,14 @@ class Sage final : public Convolution {
   at::Tensor Receive(const Block& block, const at::Tensor& sent,
                      const Activation& activation) const override {
     if (!narrows_) return Forward(block, sent, {}, activation);
-    // Both rows take both halves. The mean's first half and the vertex's own second one count.
-    const at::Tensor sums =
-        operators_.Propagate(block, block.weights.unsqueeze(1), sent, Operators::Heads::kShareInput)
-            .view({block.destinations(), 4, bias_.size(0)});
-    return operators_.Activate(block, sums.select(1, 0).add(sums.select(1, 3)).add_(bias_),
-                               activation);
+    const std::vector<at::Tensor> halves = sent.chunk(2, 1);
+    const at::Tensor sums = operators_.Propagate(block, block.weights.unsqueeze(1), halves[0],
+                                                 Operators::Heads::kShareInput);
+    const at::Tensor means = sums[0].slice(0, 0, block.rows(), 2);
+    const at::Tensor own_rows =
+        block.columns.index_select(0, block.offsets.slice(0, 1, block.rows(), 2));
+    const at::Tensor own = sent.index_select(0, own_rows).chunk(2, 1)[1];
+    return operators_.Activate(block, means.add(own).add_(bias_), activation);
   }
 
  private:
