@@ -7,7 +7,7 @@
 namespace khop {
 
 BlockMaker::BlockMaker(const Schema& schema, const ModelKind& kind, const Engine& engine)
-    : kind_(&kind),
+    : kind_(kind),
       engine_(&engine),
       degree_column_(schema.VerticesOf(0).GetColumn(schema.relations.front().DegreeColumn())) {}
 
@@ -32,7 +32,7 @@ absl::Status BlockMaker::Weigh(const Batch& batch, Storage& storage) const {
   if (vertices.size() > std::numeric_limits<int32_t>::max()) {
     return Refused("a batch has 2^31 vertices or more; lower the batch size or the fanout");
   }
-  storage.degrees.resize(kind_->reads_degrees ? vertices.size() : 0);
+  storage.degrees.resize(kind_.reads_degrees ? vertices.size() : 0);
   const auto counted = [](auto count) { return Degree{static_cast<float>(count), 1}; };
   if (!weighted_degrees_.empty()) {
     std::ranges::transform(vertices, storage.degrees.begin(),
@@ -49,7 +49,7 @@ absl::Status BlockMaker::Weigh(const Batch& batch, Storage& storage) const {
   for (size_t layer = 0; layer < layers; ++layer) {
     Hop hop{.edges = batch.hops[layers - 1 - layer].front(), .degrees = storage.degrees};
     if (!hop.edges.columns.empty()) hop.edge_weights = ValuesOf<float>(hop.edges.columns.front());
-    kind_->weigh(hop, storage.matrices[layer]);
+    kind_.weigh(hop, storage.matrices[layer]);
   }
   return absl::OkStatus();
 }

@@ -32,9 +32,9 @@ class BlockMaker {
 
  private:
   BlockMaker(const Schema& schema, const ModelKind& kind, const Engine& engine);
-  bool counts_degrees() const { return kind_->reads_degrees && weighted_degrees_.empty(); }
+  bool counts_degrees() const { return kind_.reads_degrees && weighted_degrees_.empty(); }
 
-  const ModelKind* kind_;
+  ModelKind kind_;
   const Engine* engine_;
   Column degree_column_;
   // By vertex. Empty unless edge weights count.

@@ -21,7 +21,7 @@ constexpr const char* kNativeVariable = "KHOP_NATIVE_BFLOAT16";
 absl::StatusOr<at::Device> ChooseDevice(const DeviceOptions& options, const Ranks& ranks) {
   KHOP_RETURN_IF_ERROR(options.CheckBuild());
   if (options.kind == DeviceKind::kCpu) return at::Device(at::kCPU);
-  const int gpus = static_cast<int>(torch::cuda::device_count());
+  const int gpus = static_cast<uint8_t>(torch::cuda::device_count());
   if (gpus == 0 && !options.asks_for_gpu()) return at::Device(at::kCPU);
   if (gpus == 0) {
     return Refused(options.gpu_flag(),

@@ -15,7 +15,7 @@ struct Areas {
   double average_precision = 0;
 };
 
-// Equal scores share one threshold. There are both positives and negatives.
+// Equal scores share one threshold. None is NaN, and there are both positives and negatives.
 template <typename Ranked>
 Areas AreasOf(std::vector<Ranked>& ranking) {
   std::ranges::sort(ranking, std::greater(), &Ranked::score);
@@ -25,10 +25,9 @@ Areas AreasOf(std::vector<Ranked>& ranking) {
   for (auto next = ranking.begin(); next != ranking.end();) {
     double new_positives = 0;
     double new_negatives = 0;
-    const float score = next->score;
-    do {
+    for (const float score = next->score; next != ranking.end() && next->score == score; ++next) {
       (next->is_positive ? new_positives : new_negatives) += 1;
-    } while (++next != ranking.end() && next->score == score);
+    }
     areas.auc += new_negatives * (positives + new_positives / 2);
     positives += new_positives;
     negatives += new_negatives;

@@ -24,7 +24,7 @@ absl::Status WriteTable(const Path& path, const ResultLayout& layout,
 
 std::vector<float> ReadColumn(const Path& path, size_t column) {
   std::vector<float> values;
-  const Convert convert = [&](const Block& block) -> absl::StatusOr<Commit> {
+  Convert convert = [&](const Block& block) -> absl::StatusOr<Commit> {
     KHOP_ASSIGN_OR_RETURN(Cells cells, block.Read(column));
     KHOP_RETURN_IF_ERROR(cells.ToReals(""));
     return [&values, reals = std::move(cells.reals)] {

@@ -63,8 +63,8 @@ std::unique_ptr<Convolution> MakeLayer(const LayerSpec& spec, Parameters& parame
   return std::make_unique<Layer>(spec, parameters);
 }
 
-extern const ModelKind kGcn;
-extern const ModelKind kSage;
-extern const ModelKind kGat;
+ModelKind GcnKind();
+ModelKind SageKind();
+ModelKind GatKind();
 
 }  // namespace khop

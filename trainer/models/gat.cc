@@ -87,6 +87,6 @@ class Gat final : public Convolution {
 
 }  // namespace
 
-const ModelKind kGat = {.weigh = Weigh, .make_layer = MakeLayer<Gat>};
+ModelKind GatKind() { return {.weigh = Weigh, .make_layer = MakeLayer<Gat>}; }
 
 }  // namespace khop

@@ -75,7 +75,9 @@ class Gcn final : public Convolution {
 
 }  // namespace
 
-const ModelKind kGcn = {
-    .reads_degrees = true, .only_convolves = true, .weigh = Weigh, .make_layer = MakeLayer<Gcn>};
+ModelKind GcnKind() {
+  return {
+      .reads_degrees = true, .only_convolves = true, .weigh = Weigh, .make_layer = MakeLayer<Gcn>};
+}
 
 }  // namespace khop

@@ -11,9 +11,9 @@ constexpr int kEdgesPart = 100;
 
 }  // namespace
 
-const ModelKind& KindOf(Architecture architecture) {
-  if (architecture == Architecture::kGcn) return kGcn;
-  return architecture == Architecture::kSage ? kSage : kGat;
+ModelKind KindOf(Architecture architecture) {
+  if (architecture == Architecture::kGcn) return GcnKind();
+  return architecture == Architecture::kSage ? SageKind() : GatKind();
 }
 
 Model::Model(const ModelOptions& options, const ModelShape& shape, uint64_t seed,

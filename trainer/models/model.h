@@ -10,7 +10,7 @@
 
 namespace khop {
 
-const ModelKind& KindOf(Architecture architecture);
+ModelKind KindOf(Architecture architecture);
 
 struct ModelShape {
   int64_t layers = 0;

@@ -67,6 +67,8 @@ class Sage final : public Convolution {
 
 }  // namespace
 
-const ModelKind kSage = {.only_convolves = true, .weigh = Weigh, .make_layer = MakeLayer<Sage>};
+ModelKind SageKind() {
+  return {.only_convolves = true, .weigh = Weigh, .make_layer = MakeLayer<Sage>};
+}
 
 }  // namespace khop

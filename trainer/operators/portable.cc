@@ -62,6 +62,7 @@ class PortableOperators final : public Operators {
                        Heads heads) const override {
     const int64_t width = input.size(1) / weights.size(1);
     std::vector<at::Tensor> results;
+    results.reserve(weights.size(1));
     for (int64_t head = 0; head < weights.size(1); ++head) {
       results.push_back(
           Multiply(block, weights.select(1, head),
@@ -76,7 +77,7 @@ class PortableOperators final : public Operators {
     const int64_t entries = block.columns.size(0);
     const at::Tensor rows = at::repeat_interleave(block.offsets.diff(), std::optional(entries));
     const at::Tensor starts = block.offsets.index_select(0, rows);
-    const at::Tensor logits = at::leaky_relu(
+    at::Tensor logits = at::leaky_relu(
         scores.narrow(1, 0, heads).index_select(0, block.columns) +
             scores.narrow(1, heads, heads).index_select(0, block.columns.index_select(0, starts)),
         kAttentionSlope);

@@ -46,6 +46,7 @@ absl::StatusOr<FeatureMatch> MatchFeatures(const std::vector<FeatureName>& model
     if (is_category) absent.push_back(name.ToString());
   }
   std::vector<std::string> unknown;
+  unknown.reserve(unclaimed.size());
   for (const auto& each : unclaimed) unknown.push_back(each.first.ToString());
   Remark("the model was not trained on these features, which are left out: ", unknown, match);
   Remark("no vertex of this graph has ", absent, match);
