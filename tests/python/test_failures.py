@@ -1,5 +1,6 @@
 """Each of these ends with one line and a non-zero status."""
 
+import os
 import socket
 
 import pytest
@@ -133,6 +134,8 @@ def test_servers_of_two_graphs_under_one_tracker(awkward, generated, cluster, ki
 
 @pytest.mark.parametrize("command", [["train", "--graph"], ["run", "--trainers", 2]])
 def test_cuda_without_a_gpu(command, generated):
+    if command[0] == "run" and os.environ.get("KHOP_CUDA"):
+        pytest.skip("with CUDA only the trainers can look for a GPU, and each reports it")
     line = khop_error(*command, generated, "--device", "cuda", env={"CUDA_VISIBLE_DEVICES": ""})
     assert "--device cuda: no GPU is available" in line
 
