@@ -13,9 +13,13 @@ namespace {
 
 class LabelEncoder {
  public:
-  LabelEncoder(LabelColumns columns, std::optional<LabelKind> kind, const RowChoice& choice,
+  LabelEncoder(LabelColumns columns, const VertexSource& source, const RowChoice& choice,
                InputVertices& vertices)
-      : columns_(std::move(columns)), told_(kind), choice_(choice), vertices_(vertices) {}
+      : columns_(std::move(columns)),
+        told_(source.label_kind),
+        keeps_numbers_(source.keep_class_numbers),
+        choice_(choice),
+        vertices_(vertices) {}
 
   absl::Status Run() && {
     DropWordsForMissing();
@@ -41,8 +45,12 @@ class LabelEncoder {
     }
     if (kind == LabelKind::kClass && width != 1)
       return Fail("a row has several labels; pass --label-kind several");
+    const bool keeps_numbers = keeps_numbers_ && numeric;
+    if (keeps_numbers) KHOP_RETURN_IF_ERROR(AcceptClassNumbers());
     KHOP_RETURN_IF_ERROR(NameNumbers());
+    if (columns_.names.size() == 0) return absl::OkStatus();
     if (!told_) KHOP_RETURN_IF_ERROR(CheckClassesLookRight());
+    if (keeps_numbers) NameAbsentClasses();
     const std::vector<int32_t> ranks = columns_.names.Ranks();
     vertices_.classes.resize(ranks.size());
     for (size_t name = 0; name < ranks.size(); ++name)
@@ -124,6 +132,28 @@ class LabelEncoder {
       return LabelKind::kSeveral;
     return Fail(
         "these could be several classes or several targets; pass --label-kind several or real");
+  }
+
+  // Turns -1 into no label, and refuses what cannot be a class's own number.
+  absl::Status AcceptClassNumbers() {
+    for (Label& label : columns_.labels) {
+      if (label.number == -1) label.number = NAN;
+      const double number = label.number;
+      if (!label.is_number() || (number >= 0 && number < LabelColumns::kMaxClasses)) continue;
+      return Fail(std::format("{}", number), " is not a class number from 0 to ",
+                  LabelColumns::kMaxClasses - 1,
+                  "; name it with --unlabelled, or pass --label-kind real");
+    }
+    return absl::OkStatus();
+  }
+
+  // With all numbers up to the highest among the names, each is its own rank.
+  void NameAbsentClasses() {
+    int32_t highest = 0;
+    for (const Label label : columns_.labels) {
+      if (label.is_number()) highest = std::max(highest, static_cast<int32_t>(label.number));
+    }
+    for (int32_t number = 0; number < highest; ++number) columns_.names.Add(absl::StrCat(number));
   }
 
   absl::Status NameNumbers() {
@@ -223,6 +253,7 @@ class LabelEncoder {
 
   LabelColumns columns_;
   std::optional<LabelKind> told_;
+  bool keeps_numbers_;
   const RowChoice& choice_;
   InputVertices& vertices_;
   size_t numbered_classes_ = 0;
@@ -230,9 +261,9 @@ class LabelEncoder {
 
 }  // namespace
 
-absl::Status EncodeLabels(LabelColumns columns, std::optional<LabelKind> kind,
-                          const RowChoice& choice, InputVertices& vertices) {
-  return LabelEncoder(std::move(columns), kind, choice, vertices).Run();
+absl::Status EncodeLabels(LabelColumns columns, const VertexSource& source, const RowChoice& choice,
+                          InputVertices& vertices) {
+  return LabelEncoder(std::move(columns), source, choice, vertices).Run();
 }
 
 }  // namespace khop

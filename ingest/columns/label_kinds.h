@@ -4,9 +4,9 @@
 
 namespace khop {
 
-// Gives the vertices classes, several classes each, or real targets. Unless `kind` says which, it
-// follows from the labels, and where they could mean two things this fails.
-absl::Status EncodeLabels(LabelColumns columns, std::optional<LabelKind> kind,
-                          const RowChoice& choice, InputVertices& vertices);
+// Gives the vertices classes, several classes each, or real targets. Unless `source` says which,
+// it follows from the labels, and where they could mean two things this fails.
+absl::Status EncodeLabels(LabelColumns columns, const VertexSource& source, const RowChoice& choice,
+                          InputVertices& vertices);
 
 }  // namespace khop

@@ -86,7 +86,7 @@ absl::Status VertexReader::Merge(VertexTable& table, Array<InputRow> rows,
     return Invalid(table.labels.where,
                    " holds a second set of labels; choose with --label or --label-file");
   }
-  return EncodeLabels(std::move(table.labels), source_.label_kind, choice, vertices);
+  return EncodeLabels(std::move(table.labels), source_, choice, vertices);
 }
 
 absl::StatusOr<InputVertices> VertexReader::Finish(bool is_alone) && {

@@ -66,6 +66,10 @@ absl::StatusOr<GraphSource> FindSource(const Path& path, std::span<const Choice>
     if (asked.draws_splits() || !asked.split.empty())
       type.train_files = type.val_files = type.test_files = {};
     Apply(choices, type);
+    if (asked.count && !type.files.empty()) {
+      return Invalid("both --num-nodes and ", type.files[0].native(),
+                     " say which vertices there are; choose one");
+    }
   }
   for (EdgeSource& relation : graph.relations) {
     Apply(choices, relation);

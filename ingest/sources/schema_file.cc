@@ -65,9 +65,8 @@ class SchemaReader {
     }
     std::vector<Entry> sections = InFileOrder(*table);
     for (const Entry& section : sections) {
-      if (section.value->is_table() && RE2::FullMatch(section.key, R"([\pL\pN_-]+)")) continue;
-      return At(section,
-                Invalid("expected [", kind, ".NAME], with a name of letters, digits, _ and -"));
+      if (section.value->is_table() && RE2::FullMatch(section.key, R"(\P{Cc}+)")) continue;
+      return At(section, Invalid("expected [", kind, ".NAME], with a name of printable text"));
     }
     return sections;
   }
@@ -102,6 +101,8 @@ class SchemaReader {
     VertexSource& type = graph_.types.emplace_back();
     type.name = section.key;
     Apply(choices, type);
+    if (type.count && !type.files.empty())
+      return At(section, Invalid("both --num-nodes and its table list the vertices; choose one"));
     return absl::OkStatus();
   }
 

@@ -126,6 +126,7 @@ std::vector<Setting> VertexSettings() {
   using S = VertexSource;
   return {
       Files<S>("nodes", &S::files, "Tables of vertices, or folders of part files"),
+      Of<S>("num-nodes", "N", &S::count, AsCount, "Without --nodes, the ids are 0 to N-1"),
       Files<S>("feature-file", &S::feature_files, "Features kept apart from --nodes"),
       Files<S>("label-file", &S::label_files, "Labels kept apart from --nodes"),
       Option<S, Match>("match", "rows|ids", &S::match,
@@ -142,6 +143,8 @@ std::vector<Setting> VertexSettings() {
       Columns<S>("label", &S::label, "A vertex's labels or targets"),
       Option<S, LabelKind>("label-kind", "class|several|real", &S::label_kind,
                            "One class, several, or real targets"),
+      Of<S>("keep-class-numbers", "", &S::keep_class_numbers, AsSwitch,
+            "Integer classes keep their values, and -1 means none"),
       Of<S>("unlabelled", "VALUE...", &S::unlabelled, AsWords, "Labels that mean none"),
       Column<S>("split", &S::split, "Holds train, val, test or nothing"),
       Files<S>("train-ids", &S::train_files, "Ids or a mask"),

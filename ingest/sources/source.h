@@ -45,6 +45,8 @@ struct VertexSource : TableSource {
   std::optional<Match> match;
   IfRepeated repeated_ids = IfRepeated::kError;
   std::optional<LabelKind> label_kind;
+  // Classes that are integers keep their values, even if some never occur. -1 is then no label.
+  bool keep_class_numbers = false;
   Words unlabelled;
   std::optional<std::array<double, 3>> split_fractions;
   bool split_by_time = false;

@@ -54,9 +54,10 @@ class ArrayTable final : public TableFile {
     // PyG's `edge_index` is 2 x E. Under another name, a square is two rows of pairs.
     const bool holds_two_rows =
         array_.rows == 2 && (array_.columns != 2 || absl::StrContains(name, "index"));
-    transposed_ = shape == ArrayShape::kPairs
-                      ? holds_two_rows
-                      : shape == ArrayShape::kTall && array_.columns > array_.rows;
+    transposed_ =
+        shape == ArrayShape::kPairs
+            ? holds_two_rows
+            : shape == ArrayShape::kTall && array_.columns > std::max<int64_t>(array_.rows, 1);
     if (transposed_) {
       std::swap(array_.rows, array_.columns);
       std::swap(array_.row_stride, array_.column_stride);

@@ -197,3 +197,20 @@ def test_rows_without_ids_are_matched_only_where_that_is_clear():
     assert imported(*files, "--match", "ids").column("features") == {0: [10], 1: [20], 2: [30]}
     np.save("x.npy", [[10], [20]])
     assert "x.npy has 2 rows and no ids, where nodes.csv has 3" in refusal(*files)
+
+
+def test_class_numbers_may_keep_their_values():
+    write("id,label\n1,3\n2,-1\n3,1\n", RING)
+    graph = imported(*FILES, "--keep-class-numbers")
+    assert graph.classes["node"] == ["0", "1", "2", "3"]
+    assert graph.column("label") == {1: "3", 2: None, 3: "1"}
+    for odd in (-2, 2**20):
+        write(f"id,label\n1,3\n2,{odd}\n3,1\n", RING)
+        assert f"{odd} is not a class number" in refusal(*FILES, "--keep-class-numbers")
+
+
+def test_a_count_makes_vertices_of_the_ids_that_no_edge_names():
+    write(edges=RING)
+    assert sorted(imported(*EDGES_ONLY, "--num-nodes", 6).vertices["node"]) == list(range(6))
+    assert "has no node 3" in refusal(*EDGES_ONLY, "--num-nodes", 3)
+    assert "both --num-nodes and nodes.csv" in refusal(*FILES, "--num-nodes", 3)
