@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "cli/flags.h"
 #include "cli/signals.h"
 #include "tracker/tracker_server.h"
@@ -12,12 +14,21 @@ Action DefineServe(CLI::App& command) {
       ->default_str(options->shard.ToString());
   AddTracker(command, options->tracker)->required();
   AddAddressFlags(command, *options);
-  return [options]() -> absl::Status {
+  const auto parent = std::make_shared<pid_t>(0);
+  command
+      .add_option("--parent", *parent, "Stop once this process is no longer the server's parent")
+      ->transform(Between(1, std::numeric_limits<pid_t>::max()))
+      ->type_name("PID")
+      ->default_str("");
+  return [options, parent]() -> absl::Status {
     const Signals signals;
     KHOP_ASSIGN_OR_RETURN(const auto server, ShardServer::Start(*options));
     Print(
         absl::StrCat("serving shard ", options->shard.ToString(), " at ", server->address(), "\n"));
-    signals.AwaitStop();
+    if (*parent == 0) signals.AwaitStop();
+    // Not PR_SET_PDEATHSIG, which fires when the thread that started the server ends.
+    while (*parent != 0 && getppid() == *parent && !signals.AwaitStop(Seconds(0.2))) {
+    }
     return absl::OkStatus();
   };
 }
