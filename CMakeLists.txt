@@ -6,6 +6,7 @@ endif()
 project(khop VERSION 0.2.0 LANGUAGES C CXX)
 
 option(KHOP_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(KHOP_BUILD_PYTHON "Build the Python package" ON)
 option(KHOP_BUILD_TESTS "Build the tests and the microbenchmarks" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -46,6 +47,10 @@ endfunction()
 foreach(layer base proto graph sampler ingest tracker server client trainer cli)
   add_subdirectory(${layer})
 endforeach()
+
+if(KHOP_BUILD_PYTHON)
+  add_subdirectory(client/python)
+endif()
 
 if(KHOP_BUILD_TESTS)
   enable_testing()

@@ -24,8 +24,10 @@ dependencies:
   - libtorch=2.10.0=cuda130_mkl*
   - libzip=1.12
   - metis=5.2.1
+  - nanobind=2.12.0
   - nlohmann_json=3.12.0
   - openssl=3.6
+  - python=3.12
   - tbb-devel=2023.1.0
   - tomlplusplus=3.3.0
   - xxhash=0.8.3

@@ -22,6 +22,7 @@ dependencies:
   - libprotobuf=6.33.5
   - libzip=1.12
   - metis=5.2.1
+  - nanobind=2.12.0
   - nlohmann_json=3.12.0
   - openssl=3.6
   - pytorch=2.10.0=cpu_mkl*
@@ -33,12 +34,14 @@ dependencies:
   - grpcio=1.78.1
   - gtest=1.18.0
   - numpy=2.5.4
+  - pandas=3.0.6
   - protobuf=6.33.5
   - pyarrow-core=24.0.0
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - python=3.12
   - pytorch_geometric=2.7.0
+  - scikit-build-core=1.1.1
   - scikit-learn=1.9.1
   - tensorboard=2.20.0
   # Lint

@@ -1,13 +1,11 @@
-"""Installs the peers from conda-forge, each in an environment of its own, and measures them."""
+"""Measures the peers, each in an environment of its own."""
 
 import contextlib
 import dataclasses
 import json
 import os
-import subprocess
 import tempfile
 import time
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,17 +13,7 @@ from typing import Any
 from processes import Process, await_line, free_port, result_of, running
 from workload import Recipe, Workload
 
-PACKAGES = {
-    "dgl": [
-        "dgl=2.3.0=py311h1772aec_0",
-        "pytorch=2.3.1=cpu_mkl*",
-        "torchdata=0.7.1",
-        "numpy=1.26.4",
-        "pandas=2.2.3",
-        "pyarrow=17.0.0",
-    ],
-    "pyg": ["pyg-lib=0.4.0=cpu*", "pytorch_geometric=2.7.0", "pytorch=2.7.1=cpu*"],
-}
+DEV = Path(__file__).resolve().parents[1] / "dev"
 VARIABLES = {
     "DGLBACKEND": "pytorch",
     "GLOO_SOCKET_IFNAME": "lo",
@@ -44,26 +32,11 @@ def remove_shared_memory(prefix: str) -> None:
 
 
 class Peers:
-    def __init__(self, work: Path) -> None:
-        self.work = work
-
     def start(
         self, peer: str, script: str, *arguments: object, **variables: object
     ) -> contextlib.AbstractContextManager[Process]:
-        prefix = self.work / f"env-{peer}-{zlib.crc32(repr(PACKAGES[peer]).encode()):08x}"
-        if not (prefix / ".complete").exists():
-            create = [
-                os.environ["KHOP_INSTALLER"],
-                "create",
-                "--yes",
-                "--quiet",
-                f"--prefix={prefix}",
-            ]
-            packages = ["--override-channels", "-c", "conda-forge", "python=3.11", *PACKAGES[peer]]
-            subprocess.run(create + packages, check=True, stdout=subprocess.DEVNULL)
-            (prefix / ".complete").touch()
         path = Path(__file__).with_name(script)
-        return running(prefix / "bin" / "python", path, *arguments, **VARIABLES | variables)
+        return running(DEV, "peer", peer, "python", path, *arguments, **VARIABLES | variables)
 
     def sample(
         self, peer: str, arrays: Path, workloads: Sequence[Workload], processes: int = 1

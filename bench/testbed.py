@@ -12,7 +12,7 @@ CACHE_A_TENTH = ("--cache-size", graphs.PRODUCTS.vertices * graphs.PRODUCTS.feat
 
 class Testbed:
     def __init__(self, work: Path, own: list[Path]) -> None:
-        self.work, self.own, self.peers = work, own, Peers(work)
+        self.work, self.own, self.peers = work, own, Peers()
         self.imports: dict[Path, tuple[Path, float, int]] = {}
 
     @property

@@ -14,34 +14,12 @@ struct StatsFlags {
   bool json = false;
 };
 
-Json ToJson(const NamedCounts& counts) {
-  Json json = Json::object();
-  for (const auto& [name, count] : counts) json[name] = count;
-  return json;
-}
-
-Json ToJson(const ClusterStats& stats) {
-  Json servers = Json::array();
-  for (const ServerStats& server : stats.servers) {
-    servers.push_back({{"shard", server.shard.index},
-                       {"shards", server.shard.count},
-                       {"address", server.address},
-                       {"state", server.state()},
-                       {"nodes", ToJson(server.vertices)},
-                       {"edges", ToJson(server.edges)},
-                       {"training_nodes", server.training_vertices},
-                       {"requests", server.requests},
-                       {"sampled_edges", server.sampled_edges}});
-  }
-  return {{"servers", servers}};
-}
-
 absl::Status Show(const StatsFlags& flags) {
   const absl::StatusOr<ClusterStats> stats = ReadClusterStats(flags.tracker);
   if (flags.watch && !flags.json && isatty(STDOUT_FILENO) != 0) Print("\x1b[H\x1b[2J");
   KHOP_RETURN_IF_ERROR(stats.status());
   if (flags.json) {
-    PrintJson(ToJson(*stats));
+    Print(stats->ToJson() + "\n");
   } else if (!stats->servers.empty()) {
     Print(FormatStats(*stats));
   }

@@ -86,6 +86,9 @@ std::vector<CLI::Option*> AddTrainFlags(CLI::App& command, TrainOptions& options
   group.add_flag_callback(
       "--no-eval", [&options] { options.evaluate = false; }, "Skip validation and test");
   AddDeviceFlags(group, options.device);
+  AddBytes(group, "--gpu-cache-size", options.device.gpu_cache_bytes,
+           "Keep all features on the GPU if they fit; by default, a quarter of its free memory")
+      ->default_str("");
   AddRunFlags(group, options);
   command.final_callback([&options] { RejectUnlessOk(options.Validate()); });
   return group.get_options([&](const CLI::Option* each) { return each != group.get_help_ptr(); });

@@ -139,18 +139,9 @@ void KeepMostTouched(std::span<Share> shares, size_t max_bytes) {
 }
 
 absl::Status Fetch(Router& router, const Share& share, RowCache& cache) {
-  // A server holds each request whole.
-  constexpr size_t kRowsPerRequest = 1 << 16;
   const int table = router.schema().types[share.type].table;
-  GatherQuery query{table, {}, cache.Reserve(router.schema(), table, share.columns, share.rows)};
-  for (std::span<const Row> rest = share.rows; !rest.empty();) {
-    query.rows = rest.first(std::min(rest.size(), kRowsPerRequest));
-    KHOP_RETURN_IF_ERROR(router.Gather({&query, 1}));
-    for (GatherTarget& target : query.targets)
-      target.values += query.rows.size() * target.row_bytes;
-    rest = rest.subspan(query.rows.size());
-  }
-  return absl::OkStatus();
+  return router.GatherInPieces(
+      {table, share.rows, cache.Reserve(router.schema(), table, share.columns, share.rows)});
 }
 
 }  // namespace

@@ -36,13 +36,14 @@ absl::StatusOr<LocalShards> LocalShards::Parse(std::string_view text) {
 
 bool LocalShards::Allows(int shard) const { return !only || std::ranges::count(*only, shard) > 0; }
 
-absl::StatusOr<std::shared_ptr<const Client>> Client::Open(const Source& source) {
+absl::StatusOr<std::shared_ptr<const Client>> Client::Open(const Source& source,
+                                                           const std::stop_token& stop) {
   if (source.graph.empty() == source.tracker.empty()) {
     return Invalid("give either a graph's folder or a tracker");
   }
   auto client = std::make_shared<Client>();
   KHOP_RETURN_IF_ERROR(source.tracker.empty() ? client->Map(source.graph)
-                                              : client->Connect(source));
+                                              : client->Connect(source, stop));
   return client;
 }
 
@@ -70,11 +71,12 @@ absl::Status Client::Map(const Path& graph) {
   return absl::OkStatus();
 }
 
-absl::Status Client::Connect(const Source& source) {
+absl::Status Client::Connect(const Source& source, const std::stop_token& stop) {
   max_cached_bytes_ = source.cache_bytes;
   KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(source.tracker));
-  KHOP_ASSIGN_OR_RETURN(const std::vector<Sighting> servers, AwaitCover(*directory, source.wait));
-  KHOP_ASSIGN_OR_RETURN(schema_, FetchSchema(servers.front(), source.wait.timeout));
+  KHOP_ASSIGN_OR_RETURN(const std::vector<Sighting> servers,
+                        AwaitCover(*directory, Patience(source.wait, stop)));
+  KHOP_ASSIGN_OR_RETURN(schema_, FetchSchema(servers.front(), source.wait.timeout, stop));
   if (servers.back().chunks().end != schema_.chunks()) {
     return Damaged(servers.back().Name(), " reports chunks that do not match the manifest");
   }

@@ -49,8 +49,9 @@ class Client {
     std::unique_ptr<Shard> shard;
   };
 
-  // Waits until every shard has a server.
-  static absl::StatusOr<std::shared_ptr<const Client>> Open(const Source& source);
+  // Waits until every shard has a server, or until `stop`.
+  static absl::StatusOr<std::shared_ptr<const Client>> Open(const Source& source,
+                                                            const std::stop_token& stop = {});
 
   const Schema& schema() const { return schema_; }
   std::span<const Route> routes() const { return routes_; }
@@ -66,7 +67,7 @@ class Client {
 
  private:
   absl::Status Map(const Path& graph);
-  absl::Status Connect(const Source& source);
+  absl::Status Connect(const Source& source, const std::stop_token& stop);
 
   Schema schema_;
   std::atomic<int64_t> remote_bytes_ = 0;

@@ -1,6 +1,7 @@
 #include "client/cluster_stats.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "client/cover.h"
 
@@ -25,7 +26,31 @@ ServerStats StatsOf(const Sighting& server) {
   return stats;
 }
 
+using Json = nlohmann::ordered_json;
+
+Json ByName(const NamedCounts& counts) {
+  Json json = Json::object();
+  for (const auto& [name, count] : counts) json[name] = count;
+  return json;
+}
+
 }  // namespace
+
+std::string ClusterStats::ToJson() const {
+  Json list = Json::array();
+  for (const ServerStats& server : servers) {
+    list.push_back({{"shard", server.shard.index},
+                    {"shards", server.shard.count},
+                    {"address", server.address},
+                    {"state", server.state()},
+                    {"nodes", ByName(server.vertices)},
+                    {"edges", ByName(server.edges)},
+                    {"training_nodes", server.training_vertices},
+                    {"requests", server.requests},
+                    {"sampled_edges", server.sampled_edges}});
+  }
+  return Json{{"servers", list}}.dump();
+}
 
 absl::StatusOr<ClusterStats> ReadClusterStats(const std::string& tracker) {
   KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(tracker));

@@ -30,6 +30,8 @@ struct ClusterStats {
   std::vector<ServerStats> servers;
   // Why a client could not use this cluster now, if it could not.
   absl::Status health;
+
+  std::string ToJson() const;
 };
 
 // Waits for nobody. Leaves out a silent entry whose chunks a live server holds, since that is what

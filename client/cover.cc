@@ -97,8 +97,8 @@ absl::StatusOr<Cover> FindCover(std::span<const Sighting> sightings, const std::
   return DescribeGap(sightings, serving, tracker);
 }
 
-absl::StatusOr<std::vector<Sighting>> AwaitCover(Directory& directory, const WaitPolicy& policy) {
-  for (Patience patience(policy);;) {
+absl::StatusOr<std::vector<Sighting>> AwaitCover(Directory& directory, Patience patience) {
+  while (true) {
     const absl::StatusOr<std::vector<Sighting>> sightings = directory.Survey();
     if (!sightings.ok() && !absl::IsUnavailable(sightings.status())) return sightings.status();
     Cover cover{.missing = absl::StrCat("the tracker and the graph's servers (",

@@ -21,7 +21,7 @@ struct Cover {
 // help: for servers of two graphs, and for a needed server that other hosts cannot reach.
 absl::StatusOr<Cover> FindCover(std::span<const Sighting> sightings, const std::string& tracker);
 
-absl::StatusOr<std::vector<Sighting>> AwaitCover(Directory& directory, const WaitPolicy& policy);
+absl::StatusOr<std::vector<Sighting>> AwaitCover(Directory& directory, Patience patience);
 
 // Waits for a server that can stand in for `lost`.
 absl::StatusOr<Sighting> AwaitReplacement(Directory& directory, const Sighting& lost,

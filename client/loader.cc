@@ -52,7 +52,8 @@ class Loader::Worker {
 };
 
 absl::StatusOr<std::unique_ptr<Loader>> Loader::Create(std::shared_ptr<const Client> client,
-                                                       Seeds seeds, LoaderOptions options) {
+                                                       Seeds seeds, LoaderOptions options,
+                                                       const std::stop_token& stop) {
   KHOP_RETURN_IF_ERROR(options.schedule.Validate());
   KHOP_RETURN_IF_ERROR(CheckPlan(client->schema(), options.plan));
   if (options.threads < 0 || options.threads > kMaxThreads) {
@@ -67,7 +68,7 @@ absl::StatusOr<std::unique_ptr<Loader>> Loader::Create(std::shared_ptr<const Cli
     return Invalid("the loader has no batch number ", options.first_batch);
   }
   KHOP_ASSIGN_OR_RETURN(auto cache, client->ShareCache([&](size_t max_bytes) {
-    Router router(client);
+    Router router(client, {.stop = stop});
     return FillCache(router, {seeds, options.plan, options.schedule, batches}, max_bytes);
   }));
   return std::unique_ptr<Loader>(

@@ -41,9 +41,11 @@ struct LoaderOptions {
 // Destruction interrupts any wait for a server.
 class Loader {
  public:
-  // The first loader of a client that reads remote columns fills the cache, before it returns.
+  // The first loader of a client that reads remote columns fills the cache before it returns,
+  // unless `stop` interrupts that.
   static absl::StatusOr<std::unique_ptr<Loader>> Create(std::shared_ptr<const Client> client,
-                                                        Seeds seeds, LoaderOptions options);
+                                                        Seeds seeds, LoaderOptions options,
+                                                        const std::stop_token& stop = {});
   ~Loader();
 
   // The same on every rank.

@@ -29,10 +29,7 @@ absl::Status Perform(const StoredGraph& graph, const GatherTask& task) {
 }
 
 absl::Status Perform(const StoredGraph& graph, const FindTask& task) {
-  for (size_t i = 0; i < task.ids.size(); ++i) {
-    KHOP_ASSIGN_OR_RETURN(task.vertices[i], FindVertex(graph, task.type, task.ids[i]));
-  }
-  return absl::OkStatus();
+  return FindVertices(graph, task.type, task.ids, task.vertices.data());
 }
 
 // Works only once advanced, so that remote shards get their requests first.

@@ -156,8 +156,10 @@ std::unique_ptr<Shard> NewRemoteShard(Sighting server, std::shared_ptr<Directory
                                        traffic);
 }
 
-absl::StatusOr<Schema> FetchSchema(const Sighting& server, Seconds timeout) {
+absl::StatusOr<Schema> FetchSchema(const Sighting& server, Seconds timeout,
+                                   const std::stop_token& stop) {
   grpc::ClientContext context;
+  const std::stop_callback on_stop(stop, [&] { context.TryCancel(); });
   SetTimeout(context, timeout);
   rpc::ManifestReply reply;
   const absl::Status status = FromGrpc(server.stub->GetManifest(&context, {}, &reply));

@@ -14,6 +14,7 @@ std::unique_ptr<Shard> NewRemoteShard(Sighting server, std::shared_ptr<Directory
                                       WaitPolicy wait, std::atomic<int64_t>& traffic);
 
 // The schema of the graph that `server` holds.
-absl::StatusOr<Schema> FetchSchema(const Sighting& server, Seconds timeout);
+absl::StatusOr<Schema> FetchSchema(const Sighting& server, Seconds timeout,
+                                   const std::stop_token& stop);
 
 }  // namespace khop

@@ -5,6 +5,8 @@
 namespace khop {
 namespace {
 
+constexpr size_t kRowsPerPiece = 1 << 16;
+
 size_t RouteOf(std::span<const Client::Route> routes, int chunk) {
   return std::ranges::upper_bound(routes, chunk, {}, &Client::Route::end_chunk) - routes.begin();
 }
@@ -137,7 +139,30 @@ absl::Status Router::Gather(std::span<const GatherQuery> queries) {
   return Perform(tasks);
 }
 
+absl::Status Router::GatherInPieces(GatherQuery query) {
+  for (std::span<const Row> rest = query.rows; !rest.empty();
+       rest = rest.subspan(query.rows.size())) {
+    query.rows = rest.first(std::min(rest.size(), kRowsPerPiece));
+    KHOP_RETURN_IF_ERROR(Gather({&query, 1}));
+    for (GatherTarget& target : query.targets)
+      target.values += query.rows.size() * target.row_bytes;
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<Vertex>> Router::Find(int type, std::span<const UserId> ids) {
+  std::vector<Vertex> vertices;
+  vertices.reserve(ids.size());
+  while (vertices.size() < ids.size()) {
+    const std::span<const UserId> rest = ids.subspan(vertices.size());
+    KHOP_RETURN_IF_ERROR(
+        FindAtOnce(type, rest.first(std::min(rest.size(), kRowsPerPiece)), vertices));
+  }
+  return vertices;
+}
+
+absl::Status Router::FindAtOnce(int type, std::span<const UserId> ids,
+                                std::vector<Vertex>& vertices) {
   const std::span<const Client::Route> routes = client_->routes();
   const auto route_of = [&](UserId id) {
     return RouteOf(routes, IndexChunkOf(id, schema().chunks()));
@@ -152,13 +177,12 @@ absl::StatusOr<std::vector<Vertex>> Router::Find(int type, std::span<const UserI
   }
   KHOP_RETURN_IF_ERROR(Perform(tasks));
 
-  std::vector<Vertex> vertices;
   std::vector<size_t> read(routes.size());
   for (const UserId id : ids) {
     const size_t route = route_of(id);
     vertices.push_back(answers[route][read[route]++]);
   }
-  return vertices;
+  return absl::OkStatus();
 }
 
 }  // namespace khop

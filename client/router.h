@@ -38,16 +38,17 @@ class Router {
 
   absl::Status Sample(std::span<SampleQuery> queries);
   absl::Status Gather(std::span<const GatherQuery> queries);
+  // For any number of rows, since a server holds each request whole.
+  absl::Status GatherInPieces(GatherQuery query);
 
-  // One integer column of a table.
+  // One column of a table, as stored. `T` is its values' type, or `std::byte`.
   template <typename T>
-  absl::StatusOr<Buffer<T>> Read(int table, std::string_view column, std::span<const Row> rows) {
-    Buffer<T> values(rows.size());
-    const GatherQuery query{table,
-                            rows,
-                            {{schema().tables[table].ColumnIndex(column), sizeof(T),
-                              reinterpret_cast<std::byte*>(values.data())}}};
-    KHOP_RETURN_IF_ERROR(Gather({&query, 1}));
+  absl::StatusOr<Buffer<T>> Read(int table, std::string_view name, std::span<const Row> rows) {
+    const int column = schema().tables[table].ColumnIndex(name);
+    const size_t row_bytes = schema().tables[table].columns[column].row_bytes();
+    Buffer<T> values(rows.size() * row_bytes / sizeof(T));
+    KHOP_RETURN_IF_ERROR(GatherInPieces(
+        {table, rows, {{column, row_bytes, reinterpret_cast<std::byte*>(values.data())}}}));
     return values;
   }
 
@@ -70,6 +71,7 @@ class Router {
   };
 
   absl::Status DealOut(const Table& table, std::span<const Row> rows, Deal& deal) const;
+  absl::Status FindAtOnce(int type, std::span<const UserId> ids, std::vector<Vertex>& vertices);
   static void Collect(const Deal& deal, SampleQuery& query);
   template <typename Task>
   absl::Status Perform(const std::vector<std::vector<Task>>& tasks_by_route);

@@ -1,5 +1,7 @@
 #include "client/seeds.h"
 
+#include <hwy/contrib/sort/vqsort.h>
+
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
@@ -11,6 +13,19 @@ namespace {
 absl::Status CheckType(const Schema& schema, int type) {
   if (type >= 0 && type < schema.types.size()) return absl::OkStatus();
   return Invalid("the graph has no vertex type number ", type);
+}
+
+template <typename Id>
+absl::StatusOr<Seeds> OfDistinct(Router& router, int type, std::span<const Id> ids) {
+  KHOP_RETURN_IF_ERROR(CheckType(router.schema(), type));
+  KHOP_ASSIGN_OR_RETURN(std::vector<Vertex> vertices, FindIds(router, type, ids));
+  absl::flat_hash_set<Vertex> seen(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (!seen.insert(vertices[i]).second) {
+      return Invalid("the seed ", TextOf(ids[i]), " is listed twice");
+    }
+  }
+  return Seeds::OfVertices(type, std::move(vertices));
 }
 
 }  // namespace
@@ -40,21 +55,11 @@ absl::StatusOr<Seeds> Seeds::OfSplit(Router& router, int type, std::string_view 
 }
 
 absl::StatusOr<Seeds> Seeds::OfIds(Router& router, int type, std::span<const std::string> ids) {
-  KHOP_RETURN_IF_ERROR(CheckType(router.schema(), type));
-  Seeds seeds(type, std::ssize(ids));
-  KHOP_ASSIGN_OR_RETURN(seeds.listed_, FindIds(router, type, ids));
-  absl::flat_hash_set<Vertex> seen;
-  for (size_t i = 0; i < ids.size(); ++i) {
-    if (!seen.insert(seeds.listed_[i]).second)
-      return Invalid("the seed ", ids[i], " is listed twice");
-  }
-  return seeds;
+  return OfDistinct(router, type, ids);
 }
 
 absl::StatusOr<Seeds> Seeds::OfIds(Router& router, int type, std::span<const UserId> ids) {
-  std::vector<std::string> texts;
-  for (const UserId id : ids) texts.push_back(absl::StrCat(Number(id)));
-  return OfIds(router, type, texts);
+  return OfDistinct(router, type, ids);
 }
 
 Seeds Seeds::OfVertices(int type, std::vector<Vertex> vertices) {
@@ -65,6 +70,25 @@ Seeds Seeds::OfVertices(int type, std::vector<Vertex> vertices) {
 
 Seeds Seeds::OfType(const Schema& schema, int type) {
   return {type, schema.VerticesOf(type).rows()};
+}
+
+absl::StatusOr<Seeds> Seeds::InIdOrder(Router& router) const {
+  Batch all;
+  KHOP_RETURN_IF_ERROR(Plant({.global_batch_size = size_, .shuffle = false}, router, all));
+  const std::span<const Vertex> vertices = all.types[type_].vertices;
+  std::vector<Vertex> ordered(vertices.begin(), vertices.end());
+  const VertexType& stored = router.schema().types[type_];
+  if (stored.text_table) return OfVertices(type_, std::move(ordered));
+
+  KHOP_ASSIGN_OR_RETURN(const auto ids, router.Read<uint64_t>(stored.table, kIdColumn, vertices));
+  constexpr uint64_t kSign = uint64_t{1} << 63;
+  Buffer<hwy::K64V64> pairs(size_);
+  for (int64_t i = 0; i < size_; ++i) {
+    pairs[i] = {.value = static_cast<uint64_t>(vertices[i]), .key = ids[i] ^ kSign};
+  }
+  hwy::VQSort(pairs.data(), pairs.size(), hwy::SortAscending());
+  for (int64_t i = 0; i < size_; ++i) ordered[i] = static_cast<Vertex>(pairs[i].value);
+  return OfVertices(type_, std::move(ordered));
 }
 
 absl::Status Seeds::Plant(const Schedule& schedule, Router& router, Batch& batch) const {

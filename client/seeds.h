@@ -32,6 +32,9 @@ class Seeds {
   // Empty for a whole type or a large split.
   std::span<const Vertex> listed() const { return listed_; }
 
+  // A type or a split, listed by ascending id or, if the ids are text, by vertex number.
+  absl::StatusOr<Seeds> InIdOrder(Router& router) const;
+
   // Empties `batch` and puts in this rank's seeds for the step `batch.id`.
   absl::Status Plant(const Schedule& schedule, Router& router, Batch& batch) const;
 

@@ -6,6 +6,20 @@
 #include "graph/text_ids.h"
 
 namespace khop {
+namespace {
+
+template <typename Id>
+absl::StatusOr<std::vector<Vertex>> FindKeys(Router& router, int type, std::span<const UserId> keys,
+                                             std::span<const Id> ids) {
+  KHOP_ASSIGN_OR_RETURN(std::vector<Vertex> vertices, router.Find(type, keys));
+  const auto unknown = std::ranges::find(vertices, kNoVertex);
+  if (unknown == vertices.end()) return vertices;
+  return absl::NotFoundError(absl::StrCat("the graph has no ", router.schema().types[type].name,
+                                          " with the id ",
+                                          TextOf(ids[unknown - vertices.begin()])));
+}
+
+}  // namespace
 
 absl::StatusOr<std::vector<std::string>> ReadIds(Router& router, int type,
                                                  std::span<const Vertex> vertices) {
@@ -34,6 +48,13 @@ absl::StatusOr<std::vector<std::string>> ReadIds(Router& router, int type,
   return ids;
 }
 
+absl::StatusOr<std::vector<Vertex>> FindIds(Router& router, int type, std::span<const UserId> ids) {
+  if (!router.schema().types[type].text_table) return FindKeys(router, type, ids, ids);
+  std::vector<std::string> texts;
+  for (const UserId id : ids) texts.push_back(TextOf(id));
+  return FindIds(router, type, texts);
+}
+
 absl::StatusOr<std::vector<Vertex>> FindIds(Router& router, int type,
                                             std::span<const std::string> ids) {
   const VertexType& stored = router.schema().types[type];
@@ -46,11 +67,7 @@ absl::StatusOr<std::vector<Vertex>> FindIds(Router& router, int type,
     keys.push_back(stored.text_table ? FirstKeyOf(id) : UserId{number});
   }
   while (true) {
-    KHOP_ASSIGN_OR_RETURN(std::vector<Vertex> vertices, router.Find(type, keys));
-    if (const auto unknown = std::ranges::find(vertices, kNoVertex); unknown != vertices.end()) {
-      return absl::NotFoundError(absl::StrCat("the graph has no ", stored.name, " with the id ",
-                                              ids[unknown - vertices.begin()]));
-    }
+    KHOP_ASSIGN_OR_RETURN(std::vector<Vertex> vertices, FindKeys(router, type, keys, ids));
     if (!stored.text_table) return vertices;
     KHOP_ASSIGN_OR_RETURN(const std::vector<std::string> found, ReadIds(router, type, vertices));
     if (std::ranges::equal(found, ids)) return vertices;

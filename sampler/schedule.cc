@@ -17,6 +17,7 @@ absl::Status Schedule::Validate() const {
 }
 
 int64_t Schedule::StepsPerEpoch(int64_t seeds) const {
+  if (drop_last) return seeds / global_batch_size;
   return seeds == 0 ? 0 : (seeds - 1) / global_batch_size + 1;
 }
 

@@ -23,6 +23,8 @@ struct Schedule {
   uint64_t seed = 0;
   int rank = 0;
   int world_size = 1;
+  // Leaves out that smaller batch.
+  bool drop_last = false;
 
   absl::Status Validate() const;
 

@@ -106,10 +106,11 @@ absl::Status Answer(const StoredGraph& graph, const rpc::FindRequest& request,
   std::span<const int64_t> ids(request.ids().data(), request.ids_size());
   while (!ids.empty()) {
     rpc::FindReply reply;
-    for (const int64_t id : TakeFront(ids, kPieceWords)) {
-      KHOP_ASSIGN_OR_RETURN(const Vertex vertex, FindVertex(graph, request.type(), UserId{id}));
-      reply.add_vertices(Number(vertex));
-    }
+    const std::span<const int64_t> piece = TakeFront(ids, kPieceWords);
+    reply.mutable_vertices()->Resize(static_cast<int>(piece.size()), 0);
+    KHOP_RETURN_IF_ERROR(
+        FindVertices(graph, request.type(), ValuesOf<UserId>(std::as_bytes(piece)),
+                     reinterpret_cast<Vertex*>(reply.mutable_vertices()->mutable_data())));
     KHOP_RETURN_IF_ERROR(send(reply, ids.empty()));
   }
   return absl::OkStatus();

@@ -33,16 +33,11 @@ absl::Status BlockMaker::Weigh(const Batch& batch, Storage& storage) const {
     return Refused("a batch has 2^31 vertices or more; lower the batch size or the fanout");
   }
   storage.degrees.resize(kind_.reads_degrees ? vertices.size() : 0);
-  const auto counted = [](auto count) { return Degree{static_cast<float>(count), 1}; };
   if (!weighted_degrees_.empty()) {
     std::ranges::transform(vertices, storage.degrees.begin(),
                            [&](Vertex vertex) { return weighted_degrees_[Number(vertex)]; });
-  } else if (counts_degrees() && degree_column_.type == Dtype::kUint32) {
-    std::ranges::transform(ValuesOf<uint32_t>(batch.columns.back()), storage.degrees.begin(),
-                           counted);
   } else if (counts_degrees()) {
-    std::ranges::transform(ValuesOf<int64_t>(batch.columns.back()), storage.degrees.begin(),
-                           counted);
+    CountDegrees(degree_column_.type, batch.columns.back(), storage.degrees);
   }
   const size_t layers = batch.hops.size();
   storage.matrices.resize(layers);

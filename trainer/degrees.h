@@ -4,16 +4,10 @@
 #include <vector>
 
 #include "client/client.h"
+#include "client/gcn_weights.h"
 #include "trainer/ddp/group.h"
 
 namespace khop {
-
-// What arrives at a vertex in the whole graph, as counts or as weights.
-struct Degree {
-  float neighbours = 0;
-  // Of its one self-loop.
-  float loop = 0;
-};
 
 // By vertex, from one pass over all edges that the ranks share. A stored self-loop keeps its
 // weight, as in PyG, and any other weighs 1. Refuses negative weights, and weights that are all

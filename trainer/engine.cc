@@ -1,5 +1,6 @@
 #include "trainer/engine.h"
 
+#include <ATen/DeviceAccelerator.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
 #include <c10/core/StreamGuard.h>
@@ -42,6 +43,11 @@ absl::StatusOr<at::Device> ChooseDevice(const DeviceOptions& options, const Rank
   return at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(index));
 }
 
+size_t RoomForTable(at::Device device, const DeviceOptions& options) {
+  if (options.gpu_cache_bytes != DeviceOptions::kAutomatic) return options.gpu_cache_bytes;
+  return device.is_cpu() ? 0 : at::accelerator::getMemoryInfo(device.index()).first / 4;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const DeviceOptions& options,
@@ -51,19 +57,20 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const DeviceOptions& opti
     const int share = ranks.own_cores > 0 ? std::min(ranks.own_cores, AvailableCores())
                                           : std::max(1, AvailableCores() / ranks.local_world_size);
     return std::unique_ptr<Engine>(
-        new Engine(device, options.precision, options.threads > 0 ? options.threads : share));
+        new Engine(device, options, options.threads > 0 ? options.threads : share));
   });
 }
 
-Engine::Engine(at::Device device, Precision precision, int threads)
+Engine::Engine(at::Device device, const DeviceOptions& options, int threads)
     : device_(device),
       current_device_(device),
       is_fused_(device.is_cpu() && std::getenv(kPortableVariable) == nullptr),
       // On the CPU a batch takes far less time to load than to learn from.
-      loader_threads_(device.is_cpu() ? (threads + 3) / 4 : threads) {
+      loader_threads_(device.is_cpu() ? (threads + 3) / 4 : threads),
+      table_bytes_(is_fused_ ? 0 : RoomForTable(device, options)) {
   at::set_num_threads(device.is_cpu() ? threads : 1);
   Arithmetic arithmetic = Arithmetic::kFloat32;
-  if (precision == Precision::kBFloat16) {
+  if (options.precision == Precision::kBFloat16) {
     const bool is_native = !is_fused_ || __builtin_cpu_supports("avx512bf16") ||
                            std::getenv(kNativeVariable) != nullptr;
     arithmetic = is_native ? Arithmetic::kBFloat16 : Arithmetic::kEmulatedBFloat16;
@@ -88,6 +95,10 @@ at::Tensor Engine::Upload(const at::Tensor& values) const {
   if (values.numel() > 0) std::memcpy(pinned.data_ptr(), values.const_data_ptr(), values.nbytes());
   // Blocking waits for this stream alone.
   return pinned.to(device_);
+}
+
+void Engine::Synchronize() const {
+  if (upload_stream_) c10::impl::VirtualGuardImpl(device_.type()).getStream(device_).synchronize();
 }
 
 }  // namespace khop

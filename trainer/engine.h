@@ -26,6 +26,8 @@ class Engine {
   // Whether the operators can read the host's memory where it lies.
   bool is_fused() const { return is_fused_; }
   int loader_threads() const { return loader_threads_; }
+  // The room for a table of all features on the device.
+  size_t table_bytes() const { return table_bytes_; }
   // What the user may not expect of it, or nothing.
   std::string Remark() const;
 
@@ -33,15 +35,18 @@ class Engine {
   // goes through pinned memory on a stream of its own, and so overlaps the computing. Keep the
   // result until the device has finished with it.
   at::Tensor Upload(const at::Tensor& values) const;
+  // Waits until the device has finished what this thread asked of it.
+  void Synchronize() const;
 
  private:
-  Engine(at::Device device, Precision precision, int threads);
+  Engine(at::Device device, const DeviceOptions& options, int threads);
 
   at::Device device_;
   c10::DeviceGuard current_device_;
   std::optional<c10::Stream> upload_stream_;
   bool is_fused_;
   int loader_threads_;
+  size_t table_bytes_;
   std::unique_ptr<Operators> operators_;
 };
 

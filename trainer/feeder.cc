@@ -1,5 +1,6 @@
 #include "trainer/feeder.h"
 
+#include "trainer/feature_table.h"
 #include "trainer/guard.h"
 #include "trainer/tensors.h"
 
@@ -7,9 +8,24 @@ namespace khop {
 namespace {
 
 // The order of the plan's columns.
-enum ColumnIndex : uint8_t { kFeatures, kLabels };
+enum ColumnIndex : uint8_t { kLabels, kFeatures };
 
 }  // namespace
+
+at::Tensor Minibatch::Input() const {
+  if (!vertices.defined()) return features;
+  return Drop(input_dropout, vertices, features.index_select(0, vertices));
+}
+
+absl::StatusOr<Feeder> Feeder::Create(const std::shared_ptr<const Client>& client,
+                                      const ModelOptions& options, Task task,
+                                      const Scaling& scaling, BlockMaker blocks,
+                                      const Engine& engine) {
+  Feeder feeder(client->schema(), options, std::move(task), scaling, std::move(blocks), engine);
+  KHOP_ASSIGN_OR_RETURN(feeder.feature_table_,
+                        UploadFeatureTable(client, feeder.features_, engine));
+  return feeder;
+}
 
 Feeder::Feeder(const Schema& schema, const ModelOptions& options, Task task, const Scaling& scaling,
                BlockMaker blocks, const Engine& engine)
@@ -27,10 +43,12 @@ bool Feeder::ReadsInPlace(Mode mode) const {
 }
 
 LoaderOptions Feeder::Options(std::vector<int64_t> fanouts, Mode mode) const {
-  return {.plan = blocks_.Extend(
-              {.fanouts = std::move(fanouts),
-               .columns = {{.name = features_.column.name, .in_place = ReadsInPlace(mode)},
-                           {.name = std::string(task_.column()), .seeds_only = true}}}),
+  Plan plan{.fanouts = std::move(fanouts),
+            .columns = {{.name = std::string(task_.column()), .seeds_only = true}}};
+  if (!feature_table_.defined()) {
+    plan.columns.push_back({.name = features_.column.name, .in_place = ReadsInPlace(mode)});
+  }
+  return {.plan = blocks_.Extend(std::move(plan)),
           .threads = engine_.loader_threads(),
           .finish = [this, mode](Batch& batch) {
             return Guard("preparing a batch", [&] { return Attach(batch, mode); });
@@ -52,16 +70,18 @@ absl::StatusOr<std::shared_ptr<Batch>> Feeder::EmptyBatch(
   return batch;
 }
 
-absl::Status Feeder::Attach(Batch& batch, Mode mode) const {
+void Feeder::AttachFeatures(Batch& batch, Mode mode) const {
   auto& made = batch.Attached<Minibatch>();
-  made.id = batch.id;
-  made.global_size = batch.global_size;
-  KHOP_RETURN_IF_ERROR(blocks_.Weigh(batch, made.block_storage));
-  made.blocks = blocks_.Upload(batch, made.block_storage);
-
   const VertexSet& reached = batch.types.front();
   const Dropout dropout{static_cast<float>(mode == Mode::kTraining ? options_.input_dropout : 0),
                         DropoutKey(batch.id, 0)};
+  if (feature_table_.defined()) {
+    made.features = feature_table_;
+    made.vertices = engine_.Upload(ViewAsTensor(
+        reinterpret_cast<const int64_t*>(reached.vertices.data()), std::ssize(reached.vertices)));
+    made.input_dropout = dropout;
+    return;
+  }
   const Matrix<float> features =
       features_.Read(batch.columns[kFeatures], reached.vertices, dropout, made.widened_features);
   made.features = engine_.Upload(ViewAsTensor(features.data, {features.rows, features.width}));
@@ -73,8 +93,18 @@ absl::Status Feeder::Attach(Batch& batch, Mode mode) const {
     });
     made.blocks.front().addresses = made.feature_addresses.data();
   }
+}
 
-  const int64_t seeds = reached.ends.front();
+absl::Status Feeder::Attach(Batch& batch, Mode mode) const {
+  auto& made = batch.Attached<Minibatch>();
+  made.id = batch.id;
+  made.global_size = batch.global_size;
+  KHOP_RETURN_IF_ERROR(blocks_.Weigh(batch, made.block_storage));
+  made.blocks = blocks_.Upload(batch, made.block_storage);
+
+  AttachFeatures(batch, mode);
+
+  const int64_t seeds = batch.types.front().ends.front();
   if (task_.kind == TaskKind::kSingleLabel) {
     made.labels = engine_.Upload(ViewAsTensor(ValuesOf<int32_t>(LabelsOf(batch)).data(), seeds));
     return absl::OkStatus();

@@ -14,7 +14,10 @@ struct Minibatch {
   StepId id;
   int64_t global_size = 0;
   std::vector<Block> blocks;
+  // A row for each vertex of the batch or, if `vertices` is defined, of the graph.
   at::Tensor features;
+  at::Tensor vertices;
+  Dropout input_dropout;
   // For each seed a class, or a row of targets after scaling.
   at::Tensor labels;
 
@@ -22,14 +25,19 @@ struct Minibatch {
   Buffer<const float*> feature_addresses;
   Buffer<float> widened_features;
   Buffer<float> scaled_targets;
+
+  // The first layer's.
+  at::Tensor Input() const;
 };
 
 // Has a loader's threads make minibatches, while the model computes. It must outlive its loaders.
 class Feeder {
  public:
   // The engine must outlive it.
-  Feeder(const Schema& schema, const ModelOptions& options, Task task, const Scaling& scaling,
-         BlockMaker blocks, const Engine& engine);
+  static absl::StatusOr<Feeder> Create(const std::shared_ptr<const Client>& client,
+                                       const ModelOptions& options, Task task,
+                                       const Scaling& scaling, BlockMaker blocks,
+                                       const Engine& engine);
 
   // The caller adds the schedule and the length.
   LoaderOptions Options(std::vector<int64_t> fanouts, Mode mode) const;
@@ -40,11 +48,16 @@ class Feeder {
   absl::StatusOr<std::shared_ptr<Batch>> EmptyBatch(const std::vector<int64_t>& fanouts) const;
 
  private:
+  Feeder(const Schema& schema, const ModelOptions& options, Task task, const Scaling& scaling,
+         BlockMaker blocks, const Engine& engine);
+
+  void AttachFeatures(Batch& batch, Mode mode) const;
   absl::Status Attach(Batch& batch, Mode mode) const;
   // Whether the first layer aggregates the features straight from the mapped files.
   bool ReadsInPlace(Mode mode) const;
 
   FeatureReader features_;
+  at::Tensor feature_table_;
   ModelOptions options_;
   Task task_;
   ColumnScaling target_scaling_;

@@ -61,8 +61,8 @@ absl::StatusOr<Learner::Step> Learner::ComputeGradient(const Minibatch& batch,
                                                        bool wishes_to_stop) {
   return Guard("computing a gradient", [&]() -> absl::StatusOr<Step> {
     bucket_.zero_();
-    const at::Tensor tally = Score(
-        model_.Forward(batch.blocks, batch.features, batch.id, Mode::kTraining), batch.labels);
+    const at::Tensor tally =
+        Score(model_.Forward(batch.blocks, batch.Input(), batch.id, Mode::kTraining), batch.labels);
     (tally[kLoss] / static_cast<double>(batch.global_size)).backward();
     const at::Tensor tail = bucket_.narrow(0, size_, kTailSize);
     tail.narrow(0, 0, kStop).copy_(tally.detach());
@@ -95,7 +95,7 @@ absl::StatusOr<Learner::Evaluation> Learner::Evaluate(const Minibatch& batch) {
   return Guard("evaluating", [&]() -> absl::StatusOr<Evaluation> {
     const at::NoGradGuard no_gradient;
     const at::Tensor outputs =
-        model_.Forward(batch.blocks, batch.features, batch.id, Mode::kEvaluation);
+        model_.Forward(batch.blocks, batch.Input(), batch.id, Mode::kEvaluation);
     return Evaluation{ReadTally(ToVector(Score(outputs, batch.labels))), ToVector(outputs)};
   });
 }

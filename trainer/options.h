@@ -36,6 +36,9 @@ struct DeviceOptions {
   Precision precision = Precision::kFloat32;
   // 0 divides the host's cores among its ranks.
   int threads = 0;
+  // The most that a GPU may spend on keeping all features. By default a quarter of its free memory.
+  size_t gpu_cache_bytes = kAutomatic;
+  static constexpr size_t kAutomatic = SIZE_MAX;
 
   bool asks_for_gpu() const { return kind == DeviceKind::kCuda || !ids.empty(); }
   const char* gpu_flag() const { return ids.empty() ? "--device cuda" : "--device-ids"; }

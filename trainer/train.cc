@@ -71,7 +71,10 @@ class Training {
           "a GCN blends a vertex's features with its neighbours'; on tables, --model sage or "
           "--residual often does far better");
     }
-    feeder_.emplace(schema_, options_.model, task_, state_.scaling, std::move(blocks), engine_);
+    KHOP_ASSIGN_OR_RETURN(
+        Feeder feeder,
+        Feeder::Create(client_, options_.model, task_, state_.scaling, std::move(blocks), engine_));
+    feeder_.emplace(std::move(feeder));
     KHOP_RETURN_IF_ERROR(PlanSteps());
     if (state_.steps > 0) remark(absl::StrCat("resuming after step ", state_.steps));
     return keeper_.Begin(state_.history);

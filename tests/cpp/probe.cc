@@ -59,7 +59,8 @@ absl::Status Probe(std::string_view what, const ProbeFlags& flags) {
   }
   KHOP_ASSIGN_OR_RETURN(BlockMaker blocks,
                         BlockMaker::Create(client, options.model, *engine, *group));
-  const Feeder feeder(client->schema(), options.model, task, {}, std::move(blocks), *engine);
+  KHOP_ASSIGN_OR_RETURN(const Feeder feeder, Feeder::Create(client, options.model, task, {},
+                                                            std::move(blocks), *engine));
   LoaderOptions loading =
       feeder.Options(options.fanouts, what == "logits" ? Mode::kEvaluation : Mode::kTraining);
   loading.plan.layout = flags.layout;
@@ -67,7 +68,7 @@ absl::Status Probe(std::string_view what, const ProbeFlags& flags) {
   loading.threads = std::max(1, options.device.threads);
   if (what == "digests") {
     loading.finish = nullptr;
-    loading.plan.columns.front().in_place = false;
+    for (ColumnRequest& column : loading.plan.columns) column.in_place = false;
   }
   KHOP_ASSIGN_OR_RETURN(const auto loader, OpenSplit(client, kTrainSplit, loading, options, ranks));
   Router router(client);

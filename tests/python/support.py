@@ -37,17 +37,17 @@ def kill(process):
     process.communicate()
 
 
-def finish(process):
+def finish(process, patience=PATIENCE):
     try:
-        out, err = process.communicate(timeout=PATIENCE)
+        out, err = process.communicate(timeout=patience)
     except subprocess.TimeoutExpired:
         kill(process)
         raise
     return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
 
-def output(process):
-    result = finish(process)
+def output(process, patience=PATIENCE):
+    result = finish(process, patience)
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -94,6 +94,11 @@ def free_port():
 
 def rank_variables(rank, world_size, port, master="127.0.0.1"):
     return {"RANK": rank, "WORLD_SIZE": world_size, "MASTER_ADDR": master, "MASTER_PORT": port}
+
+
+def gpu_variables(rank):
+    """NCCL lets ranks share a GPU only if it takes them for different hosts."""
+    return {"LOCAL_RANK": 0, "NCCL_HOSTID": rank, "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": 1}
 
 
 def result_of(run):

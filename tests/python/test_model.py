@@ -9,8 +9,8 @@ import torch
 from graphs import Tables, with_labels, with_weights
 from reference import CLASSES, ENGINES, PLAIN, Reference, Spec
 from support import (
-    GPUS,
     free_port,
+    gpu_variables,
     khop,
     khop_error,
     output,
@@ -164,9 +164,11 @@ def test_unusable_edge_weights_are_refused(tables, awkward, tmp_path):
 
 
 @pytest.mark.parametrize("engine", ENGINES[1:])
+@pytest.mark.parametrize("room", [0, "1G"])
 @pytest.mark.parametrize("model", CLASSES)
-def test_all_operators_drop_the_same_values(model, engine, generated):
+def test_all_operators_drop_the_same_values(model, room, engine, generated):
     flags = ["--graph", generated, "--model", model, "--fanout", "4,3,2", "--input-dropout", 0.1]
+    flags += ["--gpu-cache-size", room, "--normalize-features"]
     fused, other = (
         probe("gradients", *flags, "--dropout", 0.3, engine=each) for each in (CPU, engine)
     )
@@ -220,7 +222,7 @@ def gradients_by_rank(start, world_size, *flags, env=None):
             "khop-probe",
             "gradients",
             *flags,
-            env=rank_variables(rank, world_size, port) | {"LOCAL_RANK": rank} | (env or {}),
+            env=rank_variables(rank, world_size, port) | gpu_variables(rank) | (env or {}),
         )
         for rank in range(world_size)
     ]
@@ -243,7 +245,7 @@ def assert_ranks_add_up(alone, ranks):
         (2, ["--edge-weights"], CPU),
         (3, ["--model", "sage", "--residual", "--norm", "layer"], CPU),
         (2, ["--model", "gat"], CPU),
-        *((2, ["--model", "gat"], *engine.values) for engine in ENGINES[1 : 2 + (GPUS > 1)]),
+        *((2, ["--model", "gat"], *engine.values) for engine in ENGINES[1:]),
     ],
 )
 def test_several_ranks_compute_the_gradient_of_one(

@@ -4,20 +4,12 @@
 #include <span>
 #include <string>
 
-#include "client/batch.h"
+#include "client/gcn_weights.h"
 #include "trainer/degrees.h"
 #include "trainer/models/parameters.h"
 #include "trainer/operators/operators.h"
 
 namespace khop {
-
-// One hop of a batch. The spans are empty unless the kind of model reads them.
-struct Hop {
-  const EdgeSet& edges;
-  std::span<const float> edge_weights;
-  // By position.
-  std::span<const Degree> degrees;
-};
 
 struct LayerSpec {
   // Starts the names of its parameters.

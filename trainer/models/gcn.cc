@@ -1,43 +1,12 @@
 // Kipf and Welling's graph convolution, as PyG's GCNConv on the whole graph.
-#include <cmath>
-
 #include "trainer/models/convolution.h"
 
 namespace khop {
 namespace {
 
-// With d(v) for v's stored in-degree counting exactly one self-loop, an edge u>v is scaled by
-// 1 / sqrt(d(u) d(v)). The self-loop is always there, and the sampled neighbours are scaled up to
-// stand for all of them.
 void Weigh(const Hop& hop, SparseMatrix& matrix) {
-  const EdgeSet& edges = hop.edges;
-  const auto inverse_root = [&](int64_t position) {
-    const float degree = hop.degrees[position].neighbours + hop.degrees[position].loop;
-    return degree == 0 ? 0 : 1 / std::sqrt(degree);
-  };
-  const auto weight_of = [&](int64_t edge) {
-    return hop.edge_weights.empty() ? 1 : hop.edge_weights[edge];
-  };
-  matrix.Reset(edges.destinations(), edges.destinations() + edges.sources.size());
-  for (int64_t destination = 0; destination < edges.destinations(); ++destination) {
-    const auto for_each_neighbour = [&](const auto& visit) {
-      for (int64_t edge = edges.offsets[destination]; edge < edges.offsets[destination + 1];
-           ++edge) {
-        const int64_t source = Number(edges.sources[edge]);
-        if (source != destination) visit(source, weight_of(edge));
-      }
-    };
-    double held = 0;
-    for_each_neighbour([&](int64_t /*source*/, float weight) { held += weight; });
-    const Degree degree = hop.degrees[destination];
-    const float own = inverse_root(destination);
-    const float others = held == 0 ? 0 : own * (degree.neighbours / static_cast<float>(held));
-    matrix.Add(destination, degree.loop * own * own);
-    for_each_neighbour([&](int64_t source, float weight) {
-      matrix.Add(source, weight * others * inverse_root(source));
-    });
-    matrix.EndRow();
-  }
+  matrix.Reset(hop.edges.destinations(), hop.edges.destinations() + hop.edges.sources.size());
+  WeighForGcn(hop, matrix);
 }
 
 class Gcn final : public Convolution {

@@ -80,6 +80,9 @@ class Operators {
   Arithmetic arithmetic_;
 };
 
+// `ApplyDropout` on any device, for values with a row for each of `vertices`.
+at::Tensor Drop(const Dropout& dropout, const at::Tensor& vertices, const at::Tensor& values);
+
 // khop's own kernels, for the CPU.
 std::unique_ptr<Operators> NewFusedOperators(Arithmetic arithmetic);
 // The same results from LibTorch's operations alone, for any device.

@@ -96,14 +96,17 @@ class PortableOperators final : public Operators {
 
   at::Tensor Activate(const Block& block, const at::Tensor& values,
                       const Activation& activation) const override {
-    if (!activation) return values;
-    if (activation->rate == 0) return values.relu();
-    return values.relu() * MaskOf(*activation, KeysOf(activation->key, block.vertices).unsqueeze(1),
-                                  at::arange(values.size(1), block.vertices.options()));
+    return activation ? Drop(*activation, block.vertices, values.relu()) : values;
   }
 };
 
 }  // namespace
+
+at::Tensor Drop(const Dropout& dropout, const at::Tensor& vertices, const at::Tensor& values) {
+  if (dropout.rate == 0) return values;
+  return values * MaskOf(dropout, KeysOf(dropout.key, vertices).unsqueeze(1),
+                         at::arange(values.size(1), vertices.options()));
+}
 
 std::unique_ptr<Operators> NewPortableOperators(Arithmetic arithmetic) {
   return std::make_unique<PortableOperators>(arithmetic);

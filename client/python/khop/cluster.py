@@ -47,10 +47,7 @@ class LocalCluster:
 
     def connect(self, **options: Any) -> Graph:
         """As `khop.connect`, but calls the servers unless `local_shards` says otherwise."""
-        graph = connect(self, **{"local_shards": "none", **options})
-        # Keeps the servers of `local_cluster(path).connect()` for as long as the graph lives.
-        weakref.finalize(graph, lambda cluster: None, self)
-        return graph
+        return connect(self, **{"local_shards": "none", **options})
 
     def close(self) -> None:
         """Stops the servers. It does nothing the second time, or in a forked child."""

@@ -1,0 +1,228 @@
+#include "client/arrays.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <numeric>
+
+#include "client/batch_builder.h"
+
+namespace khop {
+namespace {
+
+struct Naming {
+  std::string_view column;
+  std::string_view name;
+};
+
+constexpr auto kVertexNames = std::to_array<Naming>(
+    {{kIdColumn, "n_id"}, {kFeaturesColumn, "x"}, {kLabelColumn, "y"}, {kTargetsColumn, "y"}});
+constexpr auto kEdgeNames =
+    std::to_array<Naming>({{kWeightColumn, "edge_weight"}, {kFeaturesColumn, "edge_attr"}});
+
+// From the end, so that no value is overwritten before it is read.
+template <typename Narrow>
+void Widen(Buffer<std::byte>& bytes) {
+  constexpr size_t kAtOnce = 1024;
+  size_t count = bytes.size() / sizeof(Narrow);
+  bytes.resize(count * sizeof(int64_t));
+  std::array<Narrow, kAtOnce> piece;
+  while (count > 0) {
+    const size_t size = std::min(count, kAtOnce);
+    count -= size;
+    std::memcpy(piece.data(), bytes.data() + count * sizeof(Narrow), size * sizeof(Narrow));
+    std::copy_n(piece.begin(), size, reinterpret_cast<int64_t*>(bytes.data()) + count);
+  }
+}
+
+Buffer<std::byte>& TakeStorage(BatchArrays& made, size_t bytes) {
+  if (made.storage_used == made.storage.size()) made.storage.emplace_back();
+  Buffer<std::byte>& storage = made.storage[made.storage_used++];
+  storage.clear();
+  storage.resize(bytes);
+  return storage;
+}
+
+template <typename T>
+T* ValuesIn(Buffer<std::byte>& bytes) {
+  return reinterpret_cast<T*>(bytes.data());
+}
+
+template <typename T>
+  requires(sizeof(T) == sizeof(int64_t))
+Array CopyOf(std::string_view name, const Buffer<T>& values, BatchArrays& made) {
+  Buffer<std::byte>& copy = TakeStorage(made, values.size_bytes());
+  std::ranges::copy(values, ValuesIn<T>(copy));
+  return {name, Dtype::kInt64, std::ssize(values), {}, &copy};
+}
+
+// Compressed rows, of hop after hop.
+struct RowWriter {
+  int64_t* offsets;
+  int64_t* sources;
+  float* weights;
+  int64_t rows = 0;
+  int64_t entries = 0;
+
+  void Add(int64_t source, float weight) {
+    sources[entries] = source;
+    weights[entries++] = weight;
+  }
+  void EndRow() { offsets[++rows] = entries; }
+
+  void Add(const EdgeSet& edges) {
+    std::ranges::transform(edges.sources, sources + entries, Number<Position>);
+    for (const int64_t end : std::span(edges.offsets).subspan(1)) offsets[++rows] = entries + end;
+    entries += std::ssize(edges.sources);
+  }
+};
+
+// Writes each entry's row. Rows are short and uneven, so a loop over each would mispredict its end.
+void ExpandRows(std::span<const int64_t> offsets, int64_t first_row, int64_t* out) {
+  constexpr int64_t kAtOnce = 8;
+  const int64_t entries = offsets.back();
+  for (size_t row = 0; row + 1 < offsets.size(); ++row) {
+    const int64_t value = first_row + static_cast<int64_t>(row);
+    int64_t at = offsets[row];
+    const int64_t end = offsets[row + 1];
+    for (; at < end && at + kAtOnce <= entries; at += kAtOnce)
+      std::fill_n(out + at, kAtOnce, value);
+    for (; at < end; ++at) out[at] = value;
+  }
+}
+
+}  // namespace
+
+Array ArrayOf(std::string_view name, const Column& column, Buffer<std::byte>& stored) {
+  const bool is_matrix = column.width > 1 || column.name == kFeaturesColumn;
+  Array array{name, column.type, static_cast<int64_t>(stored.size() / column.row_bytes()),
+              is_matrix ? std::optional(column.width) : std::nullopt, &stored};
+  if (column.type == Dtype::kInt32) Widen<int32_t>(stored);
+  if (column.type == Dtype::kUint32) Widen<uint32_t>(stored);
+  if (column.type == Dtype::kInt32 || column.type == Dtype::kUint32) array.type = Dtype::kInt64;
+  return array;
+}
+
+absl::StatusOr<ArrayMaker> ArrayMaker::Create(const Schema& schema, ArrayOptions options) {
+  if ((options.compressed || options.gcn_norm) &&
+      (schema.types.size() > 1 || schema.relations.size() > 1)) {
+    return Invalid(options.gcn_norm ? "GCN's normalisation needs" : "blocks need",
+                   " a graph with one vertex type and one relation");
+  }
+  ArrayMaker maker(schema, std::move(options));
+  KHOP_RETURN_IF_ERROR(CheckPlan(schema, maker.plan_));
+  return maker;
+}
+
+ArrayMaker::ArrayMaker(const Schema& schema, ArrayOptions options)
+    : schema_(&schema),
+      options_(std::move(options)),
+      plan_{.fanouts = options_.fanouts, .layout = options_.layout} {
+  for (int type = 0; type < schema.types.size(); ++type) {
+    for (const auto& [column, name] : kVertexNames) {
+      if (!schema.VerticesOf(type).FindColumn(column)) continue;
+      if (column != kIdColumn && !options_.attributes) continue;
+      plan_.columns.push_back({std::string(column), type, options_.compressed && name == "y"});
+      names_.push_back(name);
+    }
+  }
+  if (options_.gcn_norm) plan_.columns.push_back({schema.relations.front().DegreeColumn()});
+  if (options_.gcn_norm || !options_.attributes) return;
+  for (const auto& [column, name] : kEdgeNames) {
+    const auto has_it = [&](const Relation& relation) {
+      return schema.tables[relation.table].FindColumn(column).has_value();
+    };
+    if (!std::ranges::all_of(schema.relations, has_it)) continue;
+    plan_.edge_columns.emplace_back(column);
+    edge_names_.push_back(name);
+  }
+}
+
+void ArrayMaker::Attach(Batch& batch) const {
+  auto& made = batch.Attached<BatchArrays>();
+  made.storage_used = 0;
+  made.seed_ordinals = CopyOf("input_id", batch.seed_ordinals, made);
+  AddVertices(batch, made);
+  if (options_.gcn_norm) {
+    CountDegrees(schema_->VerticesOf(0).GetColumn(plan_.columns.back().name).type,
+                 batch.columns.back(), made.degrees);
+  }
+  made.edges.clear();
+  const size_t hops = batch.hops.size();
+  for (size_t i = 0; i < (options_.compressed ? hops : schema_->relations.size()); ++i) {
+    made.edges.push_back(options_.compressed
+                             ? JoinEdges(batch, 0, i, i + 1, made)
+                             : JoinEdges(batch, static_cast<int>(i), 0, hops, made));
+  }
+}
+
+void ArrayMaker::AddVertices(Batch& batch, BatchArrays& made) const {
+  made.vertices.assign(batch.types.size(), {});
+  for (size_t type = 0; type < batch.types.size(); ++type) {
+    const VertexSet& reached = batch.types[type];
+    ArraySet& set = made.vertices[type];
+    std::adjacent_difference(reached.ends.begin(), reached.ends.end(),
+                             std::back_inserter(set.counts));
+    if (schema_->types[type].text_table)
+      set.arrays.push_back(CopyOf("n_id", reached.vertices, made));
+  }
+  for (size_t i = 0; i < names_.size(); ++i) {
+    const ColumnRequest& request = plan_.columns[i];
+    made.vertices[request.type].arrays.push_back(ArrayOf(
+        names_[i], schema_->VerticesOf(request.type).GetColumn(request.name), batch.columns[i]));
+  }
+}
+
+ArraySet ArrayMaker::JoinEdges(const Batch& batch, int relation, size_t first, size_t end,
+                               BatchArrays& made) const {
+  const auto hops = std::span(batch.hops).subspan(first, end - first);
+  size_t rows = 0;
+  size_t room = 0;
+  for (const std::vector<EdgeSet>& hop : hops) {
+    rows += hop[relation].destinations();
+    room += hop[relation].sources.size();
+  }
+  if (options_.gcn_norm) room += rows;
+  Buffer<std::byte>& offsets = TakeStorage(made, (rows + 1) * sizeof(int64_t));
+  Buffer<std::byte>& ends =
+      TakeStorage(made, (options_.compressed ? 1 : 2) * room * sizeof(int64_t));
+  Buffer<std::byte>& weights = TakeStorage(made, options_.gcn_norm ? room * sizeof(float) : 0);
+  RowWriter writer{ValuesIn<int64_t>(offsets), ValuesIn<int64_t>(ends), ValuesIn<float>(weights)};
+  writer.offsets[0] = 0;
+  ArraySet set;
+  for (const std::vector<EdgeSet>& hop : hops) {
+    const int64_t before = writer.entries;
+    if (options_.gcn_norm) {
+      WeighForGcn({.edges = hop[relation], .degrees = made.degrees}, writer);
+    } else {
+      writer.Add(hop[relation]);
+    }
+    set.counts.push_back(writer.entries - before);
+  }
+
+  if (options_.compressed) {
+    set.arrays = {{"offsets", Dtype::kInt64, writer.rows + 1, {}, &offsets},
+                  {"sources", Dtype::kInt64, writer.entries, {}, &ends}};
+  } else {
+    const int64_t* starts = writer.offsets;
+    for (const std::vector<EdgeSet>& hop : hops) {
+      const EdgeSet& edges = hop[relation];
+      ExpandRows({starts, edges.offsets.size()}, Number(edges.first_destination),
+                 writer.sources + writer.entries);
+      starts += edges.destinations();
+    }
+    set.arrays = {{"edge_index", Dtype::kInt64, 2, writer.entries, &ends}};
+  }
+  if (options_.gcn_norm) {
+    set.arrays.push_back({"edge_weight", Dtype::kFloat32, writer.entries, {}, &weights});
+  }
+  const Table& table = schema_->tables[schema_->relations[relation].table];
+  for (size_t i = 0; i < edge_names_.size(); ++i) {
+    Buffer<std::byte>& joined = TakeStorage(made, 0);
+    for (const std::vector<EdgeSet>& hop : hops) joined.append(hop[relation].columns[i]);
+    set.arrays.push_back(ArrayOf(edge_names_[i], table.GetColumn(plan_.edge_columns[i]), joined));
+  }
+  return set;
+}
+
+}  // namespace khop

@@ -1,0 +1,19 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED HINTS "${Python_SITELIB}/nanobind/cmake")
+
+# The importable package is python/khop in the build folder.
+set(package "${PROJECT_BINARY_DIR}/python/khop")
+file(MAKE_DIRECTORY "${package}")
+file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "${package}/bin" SYMBOLIC)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/khop" khop/*.py khop/py.typed)
+foreach(source ${sources})
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/khop/${source}" "${package}/${source}" SYMBOLIC)
+endforeach()
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NB_DOMAIN khop
+  graph.cc interpreter.cc lending.cc module.cc stream.cc)
+target_link_libraries(_core PRIVATE khop_client khop_warnings)
+target_compile_definitions(_core PRIVATE KHOP_VERSION="${PROJECT_VERSION}")
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
+nanobind_add_stub(python MODULE _core OUTPUT "${package}/_core.pyi" PYTHON_PATH "${package}"
+                  DEPENDS _core)

@@ -1,0 +1,219 @@
+"""A stored graph, mapped or served, and look-ups in it."""
+
+import functools
+import json
+import math
+import os
+import weakref
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+
+from khop import _core
+from khop._arrays import (
+    Array,
+    Layout,
+    as_count,
+    as_fanouts,
+    as_integers,
+    as_layout,
+    as_texts,
+    as_vector,
+    is_tensor,
+    to_numpy,
+    to_torch,
+)
+from khop.schema import NodeType, Schema
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Ids = Array | Sequence[int] | Sequence[str]
+
+_DEFAULT_TIMEOUT = 120.0
+
+
+def open(path: str | os.PathLike[str]) -> "Graph":
+    """Maps a stored graph, with no servers."""
+    folder = Path(path).expanduser().absolute()
+    return Graph(_core.Graph.open(folder), functools.partial(open, folder), _DEFAULT_TIMEOUT)
+
+
+def connect(
+    tracker: str | os.PathLike[str],
+    *,
+    local_shards: Literal["auto", "none"] | Iterable[int] = "auto",
+    cache_size: int = 256 << 20,
+    timeout: float = _DEFAULT_TIMEOUT,
+) -> "Graph":
+    """Waits until every shard has a server at `tracker`: grpc://HOST:PORT, file:///DIR or a path.
+
+    `local_shards` may be mapped instead of called, if their server is on this host. `cache_size`
+    bounds the bytes of remote features that loaders keep. `timeout` bounds each wait, in seconds.
+    """
+    if not 0 < timeout < math.inf:
+        raise ValueError(f"`timeout` is a number of seconds above 0, not {timeout}")
+    if not isinstance(local_shards, str):
+        local_shards = [as_count("local_shards", each) for each in local_shards]
+    listed = local_shards if isinstance(local_shards, str) else ",".join(map(str, local_shards))
+    uri = os.fspath(tracker)
+    core = _core.Graph.connect(uri, listed or "none", as_count("cache_size", cache_size), timeout)
+    again = functools.partial(
+        connect, uri, local_shards=local_shards, cache_size=cache_size, timeout=timeout
+    )
+    graph = Graph(core, again, timeout)
+    # A `LocalCluster` stops once nothing refers to it.
+    weakref.finalize(graph, lambda _: None, tracker)
+    return graph
+
+
+def _place_of(name: str | None, names: Collection[str], argument: str) -> int:
+    if name is None and len(names) > 1:
+        raise ValueError(f"name one `{argument}` of {', '.join(names)}")
+    if name is not None and name not in names:
+        raise KeyError(f"the graph has no {argument} {name}; it has {', '.join(names)}")
+    return 0 if name is None else list(names).index(name)
+
+
+class Graph:
+    """What `open` and `connect` return. Threads may share it, and a pickled one opens again.
+
+    A look-up takes your own ids, and returns a row for each: as a tensor on the CPU if the ids are
+    a tensor, and otherwise as a NumPy array. An unknown id raises KeyError. `node_type` and
+    `edge_type` are needed only where the graph has several.
+    """
+
+    def __init__(self, core: _core.Graph, reopen: Callable[[], "Graph"], timeout: float) -> None:
+        self._core, self._reopen, self._timeout = core, reopen, timeout
+        self._described: dict[str, Any] = core.describe()
+        self.schema = Schema._from_core(self._described)
+
+    def __reduce__(self) -> tuple[Callable[[], "Graph"], tuple[()]]:
+        return self._reopen, ()
+
+    def __repr__(self) -> str:
+        nodes = {name: each.count for name, each in self.schema.node_types.items()}
+        edges = {name: each.count for name, each in self.schema.edge_types.items()}
+        return f"khop.Graph(nodes={nodes}, edges={edges})"
+
+    @property
+    def num_nodes(self) -> int:
+        return sum(each.count for each in self.schema.node_types.values())
+
+    @property
+    def num_edges(self) -> int:
+        return sum(each.count for each in self.schema.edge_types.values())
+
+    @property
+    def num_features(self) -> int:
+        return self._only_type().num_features
+
+    @property
+    def num_classes(self) -> int:
+        return self._only_type().num_classes
+
+    def ids(self, node_type: str | None = None) -> Array:
+        """Every id: integers in ascending order, and text in the order of its `n_id`."""
+        return self._members(None, self._type_number(node_type))
+
+    def split(self, name: str, node_type: str | None = None) -> Array:
+        """The ids of `train`, `val` or `test`, in that order too."""
+        return self._members(name, self._type_number(node_type))
+
+    def text_ids(self, n_id: "Ids | Tensor", node_type: str | None = None) -> Array:
+        """The text ids for which the numbers in a batch's `n_id` stand."""
+        number = self._type_number(node_type)
+        if not self._type(number).text_ids:
+            raise TypeError("these ids are integers, so `n_id` holds them already")
+        return self._from_n_id(number, as_integers(as_vector(n_id)))
+
+    @overload
+    def features(self, ids: "Tensor", node_type: str | None = None) -> "Tensor": ...
+    @overload
+    def features(self, ids: Ids, node_type: str | None = None) -> Array: ...
+    def features(self, ids: "Ids | Tensor", node_type: str | None = None) -> "Array | Tensor":
+        """Of the type that they are stored in, but that NumPy gets bfloat16 as float32."""
+        return self._look_up(self._type_number(node_type), "features", ids)
+
+    @overload
+    def labels(self, ids: "Tensor", node_type: str | None = None) -> "Tensor": ...
+    @overload
+    def labels(self, ids: Ids, node_type: str | None = None) -> Array: ...
+    def labels(self, ids: "Ids | Tensor", node_type: str | None = None) -> "Array | Tensor":
+        """Classes as int64 with -1 for none, or several or real labels as float32 with NaN."""
+        number = self._type_number(node_type)
+        has_targets = "targets" in self._described["types"][number]["columns"]
+        return self._look_up(number, "targets" if has_targets else "label", ids)
+
+    @overload
+    def degrees(self, ids: "Tensor", edge_type: str | None = None) -> "Tensor": ...
+    @overload
+    def degrees(self, ids: Ids, edge_type: str | None = None) -> Array: ...
+    def degrees(self, ids: "Ids | Tensor", edge_type: str | None = None) -> "Array | Tensor":
+        """How many edges lead into each vertex, not counting self-loops."""
+        place = _place_of(edge_type, self.schema.edge_types, "edge_type")
+        _, _, destination, _, column = self._described["relations"][place]
+        return self._look_up(self._type_number(destination), column, ids)
+
+    def sample(
+        self,
+        ids: "Ids | Tensor",
+        num_neighbors: Iterable[int],
+        *,
+        seed: int = 0,
+        layout: Layout = "blocks",
+        node_type: str | None = None,
+    ) -> list[dict[str, Array]]:
+        """For each hop and relation, the ids of sources over destinations that `khop sample` has."""
+        number = self._type_number(node_type)
+        seeds = self._core.seeds_of_ids(number, self._to_core(number, ids))
+        options = _core.ArrayOptions(as_fanouts(num_neighbors), as_layout(layout), attributes=False)
+        batch = self._core.sample(seeds, options, as_count("seed", seed))
+        reached = {
+            name: self._from_n_id(place, batch["vertices"][place][0]["n_id"])
+            for place, name in enumerate(self.schema.node_types)
+        }
+        hops: list[dict[str, Array]] = [{} for _ in batch["edges"][0][1]]
+        for (name, ends), (arrays, counts) in zip(
+            self.schema.edge_types.items(), batch["edges"], strict=True
+        ):
+            sources, destinations = arrays["edge_index"]
+            edges = np.stack(
+                (reached[ends.source][sources], reached[ends.destination][destinations])
+            )
+            for hop, count in zip(hops, counts, strict=True):
+                hop[name], edges = edges[:, :count], edges[:, count:]
+        return hops
+
+    def stats(self) -> dict[str, Any]:
+        """What `khop stats --json` prints. A graph from `open` has no servers."""
+        return dict(json.loads(self._core.stats()))
+
+    def _type_number(self, node_type: str | None) -> int:
+        return _place_of(node_type, self.schema.node_types, "node_type")
+
+    def _type(self, number: int) -> NodeType:
+        return list(self.schema.node_types.values())[number]
+
+    def _only_type(self) -> NodeType:
+        if len(self.schema.node_types) > 1:
+            raise AttributeError("the graph has several vertex types; see `schema.node_types`")
+        return self._type(0)
+
+    def _to_core(self, number: int, ids: object) -> Array | list[str]:
+        return (as_texts if self._type(number).text_ids else as_integers)(as_vector(ids))
+
+    def _from_n_id(self, number: int, n_id: Array) -> Array:
+        if not self._type(number).text_ids:
+            return n_id
+        return np.array(self._core.texts_of(number, n_id), object)
+
+    def _members(self, split: str | None, number: int) -> Array:
+        seeds = self._core.seeds_of_split(number, split, in_id_order=True)
+        return self._from_n_id(number, self._core.numbers_of(seeds))
+
+    def _look_up(self, number: int, column: str, ids: object) -> "Array | Tensor":
+        stored = self._core.look_up(number, column, self._to_core(number, ids))
+        return to_torch(stored) if is_tensor(ids) else to_numpy(stored)

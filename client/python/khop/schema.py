@@ -1,0 +1,64 @@
+"""What a graph holds."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class NodeType:
+    count: int
+    text_ids: bool
+    num_features: int
+    # "float32", "float16" or "bfloat16", or None without features.
+    feature_type: str | None
+    # Empty if the input did not name them.
+    feature_names: list[str]
+    # What the input called each class, or each of several labels.
+    classes: list[str]
+    # The outputs that a model needs: one for each class or real target.
+    num_classes: int
+    # How many vertices each has.
+    splits: dict[str, int]
+
+
+@dataclass(frozen=True)
+class EdgeType:
+    source: str
+    destination: str
+    # As stored, so an undirected edge counts twice.
+    count: int
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A plain graph has the one type `node` and the one relation `edge`."""
+
+    fingerprint: str
+    node_types: dict[str, NodeType]
+    edge_types: dict[str, EdgeType]
+
+    @classmethod
+    def _from_core(cls, described: dict[str, Any]) -> Self:
+        return cls(
+            described["fingerprint"],
+            {each["name"]: _node_type(each) for each in described["types"]},
+            {
+                name: EdgeType(start, end, count)
+                for start, name, end, count, _ in described["relations"]
+            },
+        )
+
+
+def _node_type(described: dict[str, Any]) -> NodeType:
+    columns = described["columns"]
+    feature_type, num_features = columns.get("features", (None, 0))
+    return NodeType(
+        count=described["count"],
+        text_ids="id" not in columns,
+        num_features=num_features,
+        feature_type=feature_type,
+        feature_names=described["feature_names"],
+        classes=described["classes"],
+        num_classes=columns["targets"][1] if "targets" in columns else len(described["classes"]),
+        splits=described["splits"],
+    )

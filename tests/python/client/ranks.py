@@ -1,0 +1,99 @@
+"""One rank's part in test_distributed.py. Saves what each case returns or raises."""
+
+import itertools
+import sys
+
+import khop
+import torch
+import torch.distributed as dist
+from torch.nn.parallel import DistributedDataParallel
+from torch_geometric.nn import GCNConv
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = GCNConv(6, 8, normalize=False), GCNConv(8, 4, normalize=False)
+
+    def forward(self, x, blocks):
+        return self.second(self.first(x, blocks[0].adj_t).relu(), blocks[1].adj_t)
+
+
+def train(graph, batch_size, wrap):
+    """20 steps. The 85 seeds leave one for each epoch's last global batch, of 21."""
+    torch.manual_seed(0)
+    model = Model()
+    options = {"batch_size": batch_size, "shuffle": True, "layout": "blocks", "gcn_norm": True}
+    loader = khop.NeighborLoader(graph, [3, 2], graph.split("train")[:85], **options)
+    parallel, optimizer, sizes = wrap(model), torch.optim.SGD(model.parameters(), 0.5), []
+    for batch in itertools.chain.from_iterable([loader] * 4):
+        loss = torch.nn.functional.cross_entropy(parallel(batch.x, batch.blocks), batch.y)
+        optimizer.zero_grad()
+        (loss * batch.loss_weight).backward()
+        optimizer.step()
+        sizes.append(batch.batch_size)
+    return model.state_dict(), sizes
+
+
+def seeds_of(batches):
+    return [batch.n_id[: batch.batch_size].tolist() for batch in batches]
+
+
+def cases(graph, impatient, rank):
+    def loader(seeds="train", on=graph, **options):
+        return khop.NeighborLoader(on, [2], seeds, batch_size=8, **options)
+
+    def resumed():
+        first = loader(shuffle=True)
+        seen = seeds_of(itertools.islice(first, 2))
+        second = loader(shuffle=True)
+        second.load_state_dict(first.state_dict())
+        return seen + seeds_of(second)
+
+    def in_other_epochs():
+        each = loader(shuffle=True)
+        list(each)
+        each.set_epoch(5 + rank)
+        list(each)
+
+    def empty_subgraph():
+        (batch,) = loader([0], shuffle=True, gcn_norm=True)
+        return len(GCNConv(6, 2, normalize=False)(batch.x, batch.edge_index, batch.edge_weight))
+
+    def once_more_on_rank_0():
+        each = loader(on=impatient, shuffle=True)
+        dist.barrier()
+        list(each)
+        return rank == 0 and list(each)
+
+    own = graph.split("train")[rank::3]
+    yield "trained", lambda: train(graph, 7, DistributedDataParallel)
+    torch.manual_seed(rank)
+    yield "shuffled", lambda: seeds_of(loader(shuffle=True))
+    yield "unshuffled on rank 0", lambda: rank == 0 and seeds_of(loader())
+    yield "unshuffled and split", lambda: seeds_of(loader(distributed=True))
+    yield "own seeds", lambda: seeds_of(loader(own, shuffle=True, distributed=False))
+    yield "split twice", lambda: list(loader(own, shuffle=True))
+    yield "resumed", resumed
+    yield "in other epochs", in_other_epochs
+    yield "empty subgraph", empty_subgraph
+    yield "once more on rank 0", once_more_on_rank_0
+    yield "shuffled on rank 0", lambda: rank == 0 and list(loader(on=impatient, shuffle=True))
+
+
+def main(tracker):
+    dist.init_process_group("gloo")
+    graph, impatient = (khop.connect(tracker, local_shards="none", timeout=t) for t in (120, 3))
+    outcomes = {}
+    for name, case in cases(graph, impatient, dist.get_rank()):
+        try:
+            outcomes[name] = case()
+        except (ValueError, TimeoutError) as error:
+            outcomes[name] = repr(error)
+    torch.save(outcomes, f"rank-{dist.get_rank()}")
+    dist.barrier()
+    dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
