@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 if(DEFINED ENV{CONDA_PREFIX})
   list(APPEND CMAKE_PREFIX_PATH "$ENV{CONDA_PREFIX}")
 endif()
-project(khop VERSION 0.2.0 LANGUAGES C CXX)
+project(khop VERSION 0.3.0 LANGUAGES C CXX)
 
 option(KHOP_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(KHOP_BUILD_PYTHON "Build the Python package" ON)

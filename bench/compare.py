@@ -9,6 +9,7 @@ from pathlib import Path
 import graphs
 import khop_runs
 from khop_runs import Source, bench, serving
+from python_tables import gpu, python
 from rows import VERSUS, Rows, megabytes, versus
 from tables import tables_of
 from testbed import CACHE_A_TENTH, ONE_THREAD, Testbed
@@ -194,22 +195,22 @@ TABLES: dict[str, Callable[[Comparison], Rows]] = {
     table.__name__: table
     for table in (
         *(Comparison.host, Comparison.cluster, Comparison.order, Comparison.tables, training),
-        *(Comparison.spilling, Comparison.tenfold, Comparison.wide, Comparison.growth),
-        *(Comparison.servers, ddp, prediction, accuracy),
+        *(python, Comparison.spilling, Comparison.tenfold, Comparison.wide, Comparison.growth),
+        *(Comparison.servers, ddp, prediction, accuracy, gpu),
     )
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES)[:5])
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES)[:6])
     parser.add_argument("--work", type=Path, required=True, help="for the peers and the graphs")
     parser.add_argument(
         "--graph",
         type=Path,
         action="append",
         default=[],
-        help="a folder of arrays to add to `wide`, and to train on in `accuracy`",
+        help="a folder of arrays to add to `wide` and `python`, and to train on in `accuracy`",
     )
     args = parser.parse_args()
     if "accuracy" in args.tables and not args.graph:

@@ -41,6 +41,7 @@ SHAPES = {
     "sparse": Shape(4_000_000, 6_000_000, seed=2),
     "hub": Shape(1_500_000, 7_500_000, hub=1_000_000, seed=3),
     "wide": Shape(244_903, 6_185_914, features=1000, seed=4),
+    "citations": Shape(2_708, 5_278, features=1433, seed=5),
     "sparse-10m": Shape(10_000_000, 15_000_000, features=4),
     "sparse-100m": Shape(100_000_000, 150_000_000, features=4),
 }

@@ -5,6 +5,7 @@ import json
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,13 @@ def step_seconds(
     steps = min(STEPS, graphs.split_size(arrays, "train") // (ranks * recipe.batch_size))
     figures = result(source, recipe, "--max-steps", steps, "--no-eval", *flags, ranks=ranks)
     return float(figures["seconds_per_step"])
+
+
+def trained_step_seconds(source: Source, recipe: Recipe, *flags: object) -> float:
+    """In the third epoch, since a GPU's first steps load its kernels."""
+    with trained(source, replace(recipe, epochs=3), "--no-eval", *flags) as run:
+        *_, before, last = map(json.loads, (run / "log.jsonl").read_text().splitlines())
+    return float(last["train_seconds"] / (last["steps"] - before["steps"]))
 
 
 def validation_seconds(source: Source, arrays: Path, recipe: Recipe) -> float:

@@ -25,7 +25,7 @@ def layer_of(recipe: Recipe, inputs: int, is_last: bool, norm: str) -> Any:
     return GATConv(inputs, width, recipe.heads, allow_zero_in_degree=True)
 
 
-class Model(torch.nn.Module):  # type: ignore[misc]
+class Model(torch.nn.Module):
     """It has no dropout. `norm` is GCN's."""
 
     def __init__(self, recipe: Recipe, features: int, norm: str = "both") -> None:

@@ -7,10 +7,11 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-import khop
 import torch
 from torch_geometric.nn import models
 from workload import Recipe
+
+import khop
 
 MODELS = {"sage": models.GraphSAGE, "gcn": models.GCN, "gat": models.GAT}
 WARM_UP, MIN_STEPS, MIN_SECONDS = 4, 4, 1
@@ -32,9 +33,9 @@ def outputs_of(model: Any, recipe: Recipe, batch: Any) -> Any:
 
 
 def step_seconds(graph: khop.Graph, recipe: Recipe, device: str, batches: Iterator[Any]) -> float:
-    options = {"gcn": {"normalize": False}, "gat": {"heads": recipe.heads}}.get(recipe.model, {})
+    options: Any = {"sage": {}, "gcn": {"normalize": False}, "gat": {"heads": recipe.heads}}
     shape = graph.num_features, recipe.hidden, len(recipe.counts()), graph.num_classes
-    model = MODELS[recipe.model](*shape, **options).to(device)
+    model = MODELS[recipe.model](*shape, **options[recipe.model]).to(device)
     optimizer = torch.optim.Adam(model.parameters(), recipe.lr, fused=True)
 
     def step() -> None:
@@ -56,7 +57,7 @@ def step_seconds(graph: khop.Graph, recipe: Recipe, device: str, batches: Iterat
 
 
 def main(path: str, device: str, *recipes: str) -> None:
-    """For each recipe and layout, the seconds on batches that are `ready`, and `loaded` meanwhile."""
+    """By recipe and layout, the seconds on batches that are `ready`, or `loaded` meanwhile."""
     graph = khop.open(path)
     results = []
     for recipe in map(Recipe.from_json, recipes):

@@ -6,14 +6,16 @@ import os
 import sys
 import time
 
-import khop
 from processes import status_bytes
 from workload import Workload
+
+import khop
 
 SECONDS, EPOCHS = 3, 20
 
 
 def main(what: str, path: str, workload: Workload, threads: int, layout: str) -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     loader = khop.NeighborLoader(
         khop.open(path),
         workload.counts(),

@@ -8,13 +8,14 @@ import copy
 import os
 import statistics
 
-import khop
 import torch
 import torch.distributed as dist
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 from torch_geometric.nn import GCNConv
+
+import khop
 
 
 class GCN(torch.nn.Module):

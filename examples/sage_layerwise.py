@@ -6,11 +6,12 @@ python examples/sage_layerwise.py GRAPH
 import argparse
 import itertools
 
-import khop
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch_geometric.nn import SAGEConv
+
+import khop
 
 
 class Layer(torch.nn.Module):

@@ -79,6 +79,38 @@ absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row
   return absl::OkStatus();
 }
 
+// For many rows of one number. A chunk's section is checked once, which leaves a load and a store.
+template <typename Word>
+absl::Status Sweep(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
+                   std::byte* out) {
+  const Table& table = graph.schema().tables[ref.table];
+  RowCursor cursor(graph, ref.table);
+  for (size_t i = 0; i < rows.size();) {
+    if (!cursor.Seek(rows[i])) return graph.NotHeld(ref.table, rows[i]);
+    const Chunk& chunk = graph.chunk(cursor.chunk());
+    const std::byte* const section = chunk.Section(ref.table, ref.column);
+    if (!chunk.IsIntact(section, table.RowsIn(cursor.chunk()) * sizeof(Word)))
+      return chunk.Damage();
+    // A copy, which the stores cannot alias.
+    for (const RowCursor here = cursor; i < rows.size() && here.Covers(rows[i]); ++i) {
+      std::memcpy(out + i * sizeof(Word), section + here.Offset(rows[i]) * sizeof(Word),
+                  sizeof(Word));
+    }
+  }
+  return absl::OkStatus();
+}
+
+template <typename Word>
+absl::Status GatherNumbers(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
+                           std::byte* out) {
+  // At about a row for each few cache lines, the hardware prefetches well enough.
+  constexpr int64_t kMaxSpacing = 32;
+  const bool is_dense =
+      std::ssize(rows) * kMaxSpacing >= graph.schema().tables[ref.table].RowsIn(graph.range());
+  return is_dense ? Sweep<Word>(graph, ref, rows, out)
+                  : Gather<ScalarWriter<sizeof(Word)>>(graph, ref, rows, sizeof(Word), out);
+}
+
 }  // namespace
 
 absl::StatusOr<size_t> RowBytes(const Schema& schema, ColumnRef ref) {
@@ -92,8 +124,8 @@ absl::StatusOr<size_t> RowBytes(const Schema& schema, ColumnRef ref) {
 absl::Status GatherRows(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                         std::byte* out) {
   KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), ref));
-  if (row_bytes == 4) return Gather<ScalarWriter<4>>(graph, ref, rows, 4, out);
-  if (row_bytes == 8) return Gather<ScalarWriter<8>>(graph, ref, rows, 8, out);
+  if (row_bytes == 4) return GatherNumbers<uint32_t>(graph, ref, rows, out);
+  if (row_bytes == 8) return GatherNumbers<uint64_t>(graph, ref, rows, out);
   return rows.size() * row_bytes < kMinStreamedBytes
              ? Gather<CachedWriter>(graph, ref, rows, row_bytes, out)
              : Gather<StreamingWriter>(graph, ref, rows, row_bytes, out);

@@ -10,7 +10,7 @@ foreach(source ${sources})
   file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/khop/${source}" "${package}/${source}" SYMBOLIC)
 endforeach()
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NB_DOMAIN khop
+nanobind_add_module(_core NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN khop
   graph.cc interpreter.cc lending.cc module.cc stream.cc)
 target_link_libraries(_core PRIVATE khop_client khop_warnings)
 target_compile_definitions(_core PRIVATE KHOP_VERSION="${PROJECT_VERSION}")

@@ -3,8 +3,6 @@
 import itertools
 from typing import Any
 
-from torch import Tensor
-
 from khop._arrays import Array, to_torch
 from khop.blocks import Block, Blocks
 from khop.schema import Schema
@@ -13,7 +11,7 @@ from khop.schema import Schema
 Lent = dict[str, Any]
 
 
-def _tensors(arrays: dict[str, Array]) -> dict[str, Tensor]:
+def _tensors(arrays: dict[str, Array]) -> dict[str, Any]:
     return {name: to_torch(values) for name, values in arrays.items()}
 
 

@@ -34,19 +34,18 @@ class RollCall:
         self._rank, self._world_size = rank_and_world_size()
         # torchrun's store outlives a restart.
         attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-        self._store = dist.PrefixStore(
-            f"khop/{attempt}/{next(_loader_numbers)}", dist.distributed_c10d._get_default_store()
-        )
+        self._store = dist.distributed_c10d._get_default_store()
+        self._prefix = f"khop/{attempt}/{next(_loader_numbers)}"
 
     def answer(self, terms: dict[str, Any], seed: int) -> int:
         """Returns the number of the pass."""
         self._passes += 1
-        self._store.set(f"{self._passes}/{self._rank}", json.dumps([terms, seed]))
+        self._store.set(f"{self._prefix}/{self._passes}/{self._rank}", json.dumps([terms, seed]))
         return self._passes
 
     def confirm(self, number: int) -> int:
         """Waits until all ranks have begun that pass on equal terms, and returns rank 0's seed."""
-        keys = [f"{number}/{rank}" for rank in range(self._world_size)]
+        keys = [f"{self._prefix}/{number}/{rank}" for rank in range(self._world_size)]
         self._await(keys)
         answers = [json.loads(answer) for answer in self._store.multi_get(keys)]
         expected, seed = answers[0]

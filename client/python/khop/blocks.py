@@ -13,6 +13,7 @@ from torch import Tensor
 Device = torch.device | str | int
 
 
+@dataclass(eq=False)
 class _Movable:
     def to(self, device: Device, non_blocking: bool = False) -> Self:
         return self._apply(lambda values: values.to(device, non_blocking=non_blocking))
@@ -20,14 +21,14 @@ class _Movable:
     def pin_memory(self) -> Self:
         return self._apply(Tensor.pin_memory)
 
-    def _apply(self: Any, change: Callable[[Tensor], Tensor]) -> Any:
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        changed = {name: change(each) for name, each in fields.items() if isinstance(each, Tensor)}
-        if "blocks" in fields:
-            return dataclasses.replace(
-                self, **changed, blocks=[b._apply(change) for b in self.blocks]
-            )
-        return dataclasses.replace(self, **changed)
+    def _apply(self, change: Callable[[Tensor], Tensor]) -> Self:
+        def changed(value: object) -> object:
+            if isinstance(value, list):
+                return [block._apply(change) for block in value]
+            return change(value) if isinstance(value, Tensor) else value
+
+        names = (field.name for field in dataclasses.fields(self))
+        return type(self)(**{name: changed(getattr(self, name)) for name in names})
 
 
 @dataclass(eq=False)

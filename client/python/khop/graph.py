@@ -166,7 +166,7 @@ class Graph:
         layout: Layout = "blocks",
         node_type: str | None = None,
     ) -> list[dict[str, Array]]:
-        """For each hop and relation, the ids of sources over destinations that `khop sample` has."""
+        """As `khop sample`: by hop and relation, the sources' ids over the destinations'."""
         number = self._type_number(node_type)
         seeds = self._core.seeds_of_ids(number, self._to_core(number, ids))
         options = _core.ArrayOptions(as_fanouts(num_neighbors), as_layout(layout), attributes=False)

@@ -3,11 +3,12 @@
 import itertools
 import sys
 
-import khop
 import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 from torch_geometric.nn import GCNConv
+
+import khop
 
 
 class Model(torch.nn.Module):

@@ -5,7 +5,6 @@ import gc
 from itertools import chain
 from pathlib import Path
 
-import khop
 import numpy as np
 import pytest
 import torch
@@ -13,6 +12,8 @@ from graphs import with_labels, with_weights
 from support import GPUS, ROOT, output, spawn
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.nn import GCNConv, models
+
+import khop
 
 HERE = Path(__file__).parent
 

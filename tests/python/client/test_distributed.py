@@ -2,10 +2,11 @@
 
 import sys
 
-import khop
 import ranks
 import torch
 from support import ROOT, free_port, output, rank_variables
+
+import khop
 
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": 1, "CUDA_VISIBLE_DEVICES": ""}
 

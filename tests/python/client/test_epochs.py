@@ -3,9 +3,10 @@
 import itertools
 import json
 
-import khop
 import pytest
 import torch
+
+import khop
 
 
 @pytest.fixture

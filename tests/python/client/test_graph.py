@@ -6,11 +6,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import khop
 import numpy as np
 import pytest
 import torch
 from support import khop_json, output, spawn
+
+import khop
 
 
 @pytest.fixture(params=["open", "connect"])

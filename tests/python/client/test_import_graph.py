@@ -12,13 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import torch
-from khop import import_graph
-from khop._import_keywords import FLAGS, with_keywords
 from stored import Stored
 from support import finish, output, spawn, wait_until
 from support import khop as run_khop
 from torch_geometric import EdgeIndex
 from torch_geometric.data import Data, HeteroData
+
+from khop import import_graph
+from khop._import_keywords import FLAGS, with_keywords
 
 pytestmark = pytest.mark.filterwarnings(
     "error::UserWarning:test_import_graph", "ignore:Unable to accurately infer 'num_nodes'"

@@ -12,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import finish, first_line, khop_json, wait_until
+
 from khop import connect, local_cluster
 from khop import open as open_graph
-from support import finish, first_line, khop_json, wait_until
 
 
 @pytest.fixture(autouse=True)

@@ -8,9 +8,10 @@ import threading
 import time
 from pathlib import Path
 
-import khop
 import pytest
 from support import finish, first_line, output, spawn, wait_until
+
+import khop
 
 
 def script(text, *arguments):
@@ -95,7 +96,7 @@ def test_memory_is_flat_though_labels_are_kept(cora):
 
 def test_forks_and_the_end_of_the_interpreter(generated, cluster):
     text = """
-import itertools, threading, warnings
+import threading, warnings
 warnings.simplefilter("ignore")
 graph = khop.connect(sys.argv[1], local_shards="none", cache_size=0)
 def loader(): return khop.NeighborLoader(graph, [5, 5], batch_size=64, layout="blocks")
@@ -113,8 +114,8 @@ if os.fork() == 0:
     del running, batch
     sys.exit()
 print(os.wait()[1] == 0, next(running).batch_size == 64)
-for work in (lambda: list(loader()), lambda: graph.features(list(range(3000)))):
-    threading.Thread(target=lambda work=work: [work() for _ in itertools.count()], daemon=True).start()
+for work in (lambda: len(list(loader())), lambda: len(graph.features(list(range(3000))))):
+    threading.Thread(target=list, args=[iter(work, None)], daemon=True).start()
 list(fresh)
 """
     ended = finish(spawn(*script(text, cluster(generated, 2).tracker, generated)))
