@@ -14,8 +14,8 @@ import khop
 SECONDS, EPOCHS = 3, 20
 
 
-def main(what: str, path: str, workload: Workload, threads: int, layout: str) -> None:
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+def main(what: str, path: str, workload: Workload, cores: int) -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
     loader = khop.NeighborLoader(
         khop.open(path),
         workload.counts(),
@@ -23,8 +23,6 @@ def main(what: str, path: str, workload: Workload, threads: int, layout: str) ->
         batch_size=workload.batch_size,
         shuffle=True,
         drop_last=True,
-        num_workers=threads,
-        layout="blocks" if layout == "blocks" else "subgraph",
     )
     if what == "memory":
         sizes = [[status_bytes(os.getpid(), "RssAnon") for _ in loader] for _ in range(EPOCHS)]
@@ -41,4 +39,4 @@ def main(what: str, path: str, workload: Workload, threads: int, layout: str) ->
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], Workload.from_json(sys.argv[3]), int(sys.argv[4]), sys.argv[5])
+    main(sys.argv[1], sys.argv[2], Workload.from_json(sys.argv[3]), int(sys.argv[4]))

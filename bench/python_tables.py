@@ -23,8 +23,8 @@ def run(script: str, *arguments: object, **variables: object) -> Any:
         return result_of(process)
 
 
-def client(what: str, graph: Path, workload: Workload, threads: int, layout: str) -> Any:
-    return run("python_client.py", what, graph, workload.to_json(), threads, layout)
+def client(what: str, graph: Path, workload: Workload, cores: int) -> Any:
+    return run("python_client.py", what, graph, workload.to_json(), cores)
 
 
 def python(bed: Testbed) -> Rows:
@@ -34,12 +34,12 @@ def python(bed: Testbed) -> Rows:
     for arrays, workload, cores in cases + [(each, SMALL, 1) for each in small]:
         graph = bed.stored(arrays)
         (theirs,) = bed.peers.sample("pyg", arrays, [workload], cores)
-        ours = client("loader", graph, workload, cores, "subgraph")
+        ours = client("loader", graph, workload, cores)
         native = bench(Source(graph), workload, "--layout", "subgraph", "--threads", cores)
         yield versus(f"`{arrays.name}`, {cores} core(s)", ours, "PyG", theirs, "/s")
         yield versus("The same", ours, "`khop bench`", native.batches_per_second, "/s")
     graph = bed.stored(graphs.arrays_of("products-small", bed.work))
-    first, *_, last = client("memory", graph, FEATURES, 2, "subgraph")
+    first, *_, last = client("memory", graph, FEATURES, 2)
     yield ["Private memory in epoch 20", megabytes(last), f"Epoch 1 {megabytes(first)}", ""]
     tuned = VARIABLES["GLIBC_TUNABLES"]
     (steps,) = run(

@@ -30,6 +30,7 @@ void BindGraph(nb::module_& module) {
                                   .cache_bytes = cache_bytes,
                                   .wait = {Seconds(timeout), Announce}});
                   })
+      .def("is_remote", [](const Graph& graph) { return graph.client()->has_remote_shards(); })
       .def("describe", &Graph::Describe)
       .def("stats", &Graph::Stats)
       .def("seeds_of_ids", &Graph::SeedsOfIds)

@@ -40,7 +40,10 @@ def to_pyg(lent: Lent, of_seeds: dict[str, Any], schema: Schema, seed_type: int)
     vertices = list(itertools.starmap(_vertex_attributes, lent["vertices"]))
     edges = list(itertools.starmap(_edge_attributes, lent["edges"]))
     if len(vertices) == len(edges) == 1:
-        return Data(**vertices[0], **edges[0], **of_seeds)
+        data = Data()
+        # Quicker than keywords, which shows on small batches.
+        data.stores[0].update(vertices[0] | edges[0] | of_seeds)
+        return data
     batch = HeteroData(loss_weight=of_seeds.pop("loss_weight"))
     vertices[seed_type] |= of_seeds
     for name, attributes in zip(schema.node_types, vertices, strict=True):

@@ -50,9 +50,10 @@ def _check_others(arguments: Mapping[str, object]) -> None:
             raise NotImplementedError(f"khop samples only with {name}={_FIXED[name]!r}")
 
 
-def _default_threads() -> int:
+def _default_threads(graph: Graph) -> int:
     share = _core.available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
-    return max(1, min(share, _MOST_THREADS_BY_DEFAULT))
+    # With one core and nothing to wait for, a thread would only take turns with the script.
+    return min(share, _MOST_THREADS_BY_DEFAULT) if share > 1 else int(graph._core.is_remote())
 
 
 class NeighborLoader:
@@ -101,7 +102,7 @@ class NeighborLoader:
         self.data, self.transform = data, transform
         self.batch_size = as_count("batch_size", batch_size, 1)
         self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
-        self._threads = as_count("num_workers", num_workers) or _default_threads()
+        self._threads = as_count("num_workers", num_workers) or _default_threads(data)
         self._pins = pin_memory and torch.cuda.is_available()
         self._in_blocks, self._gcn_norm = layout == "blocks", bool(gcn_norm)
         self._fanouts = as_fanouts(num_neighbors)
