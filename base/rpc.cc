@@ -12,7 +12,8 @@ std::chrono::system_clock::time_point After(Seconds timeout) {
 
 }  // namespace
 
-std::shared_ptr<grpc::ChannelInterface> OpenChannel(const std::string& address) {
+std::shared_ptr<grpc::ChannelInterface> OpenChannel(const std::string& address,
+                                                    const Access& /*access*/) {
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
   // A cluster's own traffic must not follow `http_proxy` out of the cluster.
@@ -39,14 +40,18 @@ absl::Status FromGrpc(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }
 
-absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
-    const HostPort& listen, std::shared_ptr<grpc::Service> service) {
+absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const HostPort& listen,
+                                                            std::shared_ptr<grpc::Service> service,
+                                                            const Access& /*access*/,
+                                                            const RpcLimits& limits) {
   // Given a name, gRPC is content with any one of its addresses, and so can miss a taken port.
   HostPort address = listen;
   KHOP_ASSIGN_OR_RETURN(address.host, Resolve(listen.host));
   grpc::ServerBuilder builder;
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+  builder.SetMaxReceiveMessageSize(limits.request_bytes);
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().SetMaxThreads(limits.threads).Resize(limits.buffer_bytes));
   int port = 0;
   builder.AddListeningPort(address.ToString(), grpc::InsecureServerCredentials(), &port);
   builder.RegisterService(service.get());

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/access.h"
 #include "base/network.h"
 #include "base/patience.h"
 #include "base/status.h"
@@ -18,25 +19,36 @@ class Status;
 // Every gRPC channel and server of khop is set up here.
 namespace khop {
 
-// The largest request or reply. Replies come in far smaller pieces; this bounds a request's ids.
+// The largest reply. Most come in far smaller pieces.
 inline constexpr int kMaxMessageBytes = 256 << 20;
 
 // For calls that do no real work, whose callers try again.
 inline constexpr Seconds kQuickCallTimeout{2};
 
-std::shared_ptr<grpc::ChannelInterface> OpenChannel(const std::string& address);
+std::shared_ptr<grpc::ChannelInterface> OpenChannel(const std::string& address,
+                                                    const Access& access = {});
 
 void SetTimeout(grpc::ClientContext& context, Seconds timeout);
 
 grpc::Status ToGrpc(const absl::Status& status);
 absl::Status FromGrpc(const grpc::Status& status);
 
+// What gRPC itself may spend on one server's calls.
+struct RpcLimits {
+  int request_bytes = 64 << 10;
+  // Calls beyond these threads fail with RESOURCE_EXHAUSTED.
+  int threads = 256;
+  size_t buffer_bytes = size_t{256} << 20;
+};
+
 // Serves one service. Destruction lets calls finish for a moment, then cancels the rest.
 class RpcServer {
  public:
   // Port 0 takes a free one.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const HostPort& listen,
-                                                          std::shared_ptr<grpc::Service> service);
+                                                          std::shared_ptr<grpc::Service> service,
+                                                          const Access& access = {},
+                                                          const RpcLimits& limits = {});
   RpcServer(std::shared_ptr<grpc::Service> service, std::unique_ptr<grpc::Server> server,
             HostPort address);
   ~RpcServer();

@@ -114,6 +114,10 @@ absl::Status Children::Watch(Seconds timeout) {
     const Child child = std::move(*found);
     running_.erase(found);
     if (child.is_job && status == 0) continue;
+    if (!child.is_job && std::ranges::count(running_, child.name, &Child::name) > 0) {
+      Tell(absl::StrCat(child.name, " ", DescribeEnd(status), "; another carries on"));
+      continue;
+    }
     return Refused(child.name, " ", DescribeEnd(status), ", so the run was stopped");
   }
   return absl::OkStatus();

@@ -16,7 +16,7 @@ namespace khop {
 class Children {
  public:
   struct Launch {
-    // What messages call it.
+    // What messages call it. Services of one name stand in for each other.
     std::string name;
     std::vector<std::string> arguments;
     std::map<std::string, std::string> variables;
@@ -33,7 +33,7 @@ class Children {
   // Starts one that is meant to keep running, and returns the line that it prints once ready.
   absl::StatusOr<std::string> StartService(const Launch& launch, Seconds timeout);
 
-  // Fails as soon as a job fails, a service ends, or this process is told to stop.
+  // Fails as soon as a job fails, the last service of a name ends, or this process is told to stop.
   absl::Status AwaitJobs();
 
  private:

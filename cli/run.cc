@@ -12,6 +12,7 @@ namespace {
 struct RunFlags {
   Path graph;
   int servers = 1;
+  int replicas = 1;
   int trainers = 1;
   std::string tracker_kind = "rpc";
   // These are parsed only to find a mistake before anything starts. The trainers get the text.
@@ -51,13 +52,14 @@ absl::Status Run(const RunFlags& flags) {
         tracker,
         children.StartService({"the tracker", {"tracker", "--listen", "127.0.0.1:0"}}, timeout));
   }
-  for (ShardSpec shard{0, flags.servers}; shard.index < shard.count; ++shard.index) {
-    const Children::Launch server{
-        "the server of shard " + shard.ToString(),
-        {"serve", "--shard", shard.ToString(), "--tracker", tracker, "--", flags.graph}};
-    KHOP_RETURN_IF_ERROR(children.StartService(server, timeout).status());
+  for (int server = 0; server < flags.servers * flags.replicas; ++server) {
+    const std::string shard = ShardSpec{server % flags.servers, flags.servers}.ToString();
+    const Children::Launch launch{
+        .name = (flags.replicas > 1 ? "a" : "the") + (" server of shard " + shard),
+        .arguments = {"serve", "--shard", shard, "--tracker", tracker, "--", flags.graph}};
+    KHOP_RETURN_IF_ERROR(children.StartService(launch, timeout).status());
   }
-  Tell(absl::StrCat(flags.servers, " server(s) and ", flags.trainers,
+  Tell(absl::StrCat(flags.servers * flags.replicas, " server(s) and ", flags.trainers,
                     " trainer(s) use the tracker ", tracker));
   const std::string world_size = absl::StrCat(flags.trainers);
   for (int index = 0; index < flags.trainers; ++index) {
@@ -85,6 +87,10 @@ Action DefineRun(CLI::App& command) {
   const auto flags = std::make_shared<RunFlags>();
   command.add_option("GRAPH", flags->graph, "A stored graph")->required();
   command.add_option("--servers", flags->servers, "Servers, one for each shard")
+      ->transform(Between(1, kMaxProcesses));
+  command
+      .add_option("--replicas", flags->replicas,
+                  "Copies of each server; training survives all but one")
       ->transform(Between(1, kMaxProcesses));
   command.add_option("--trainers", flags->trainers, "Trainers, one for each rank")
       ->transform(Between(1, kMaxProcesses));

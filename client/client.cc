@@ -73,7 +73,7 @@ absl::Status Client::Map(const Path& graph) {
 
 absl::Status Client::Connect(const Source& source, const std::stop_token& stop) {
   max_cached_bytes_ = source.cache_bytes;
-  KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(source.tracker));
+  KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(source.tracker, source.access));
   KHOP_ASSIGN_OR_RETURN(const std::vector<Sighting> servers,
                         AwaitCover(*directory, Patience(source.wait, stop)));
   KHOP_ASSIGN_OR_RETURN(schema_, FetchSchema(servers.front(), source.wait.timeout, stop));

@@ -10,6 +10,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
+#include "base/access.h"
 #include "base/files.h"
 #include "base/patience.h"
 #include "client/row_cache.h"
@@ -38,6 +39,7 @@ struct Source {
   size_t cache_bytes = size_t{256} << 20;
   // Bounds the wait for the servers to appear, for each call, and for a lost server's return.
   WaitPolicy wait;
+  Access access;
 };
 
 // A whole graph, as the shards that hold it. Threads may share it.

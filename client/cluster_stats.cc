@@ -52,8 +52,8 @@ std::string ClusterStats::ToJson() const {
   return Json{{"servers", list}}.dump();
 }
 
-absl::StatusOr<ClusterStats> ReadClusterStats(const std::string& tracker) {
-  KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(tracker));
+absl::StatusOr<ClusterStats> ReadClusterStats(const std::string& tracker, const Access& access) {
+  KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(tracker, access));
   KHOP_ASSIGN_OR_RETURN(const std::vector<Sighting> sightings, directory->Survey());
   const absl::StatusOr<Cover> cover = FindCover(sightings, tracker);
   ClusterStats stats{.health = cover.status()};

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/access.h"
 #include "base/status.h"
 #include "graph/schema.h"
 
@@ -36,6 +37,7 @@ struct ClusterStats {
 
 // Waits for nobody. Leaves out a silent entry whose chunks a live server holds, since that is what
 // a killed server leaves behind.
-absl::StatusOr<ClusterStats> ReadClusterStats(const std::string& tracker);
+absl::StatusOr<ClusterStats> ReadClusterStats(const std::string& tracker,
+                                              const Access& access = {});
 
 }  // namespace khop

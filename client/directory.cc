@@ -22,11 +22,13 @@ std::string Sighting::Name() const {
   return absl::StrCat("shard ", shard().ToString(), " at ", entry.address());
 }
 
-absl::StatusOr<std::shared_ptr<Directory>> Directory::Open(const std::string& tracker_uri) {
+absl::StatusOr<std::shared_ptr<Directory>> Directory::Open(const std::string& tracker_uri,
+                                                           const Access& access) {
   KHOP_ASSIGN_OR_RETURN(const TrackerLocation location, ParseTrackerUri(tracker_uri));
   auto directory = std::make_shared<Directory>();
   directory->tracker_uri_ = tracker_uri;
-  directory->tracker_ = Tracker::Open(location);
+  directory->tracker_ = Tracker::Open(location, access);
+  directory->access_ = access;
   return directory;
 }
 
@@ -40,7 +42,8 @@ Sighting Directory::Prepare(const rpc::ServerEntry& entry) {
     sighting.state = Sighting::State::kForeignLoopback;
     return sighting;
   }
-  if (contact.stub == nullptr) contact.stub = rpc::Shard::NewStub(OpenChannel(entry.address()));
+  if (contact.stub == nullptr)
+    contact.stub = rpc::Shard::NewStub(OpenChannel(entry.address(), access_));
   sighting.stub = contact.stub;
   return sighting;
 }

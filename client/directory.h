@@ -41,7 +41,8 @@ struct Sighting {
 // Turns a tracker's hints into confirmed servers. Threads may share it.
 class Directory {
  public:
-  static absl::StatusOr<std::shared_ptr<Directory>> Open(const std::string& tracker_uri);
+  static absl::StatusOr<std::shared_ptr<Directory>> Open(const std::string& tracker_uri,
+                                                         const Access& access);
 
   const std::string& tracker_uri() const { return tracker_uri_; }
 
@@ -57,6 +58,7 @@ class Directory {
   Sighting Prepare(const rpc::ServerEntry& entry);
 
   std::string tracker_uri_;
+  Access access_;
   std::unique_ptr<Tracker> tracker_;
   std::string host_id_ = HostId();
   absl::Mutex mutex_;

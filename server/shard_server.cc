@@ -1,7 +1,7 @@
 #include "server/shard_server.h"
 
 #include "absl/random/random.h"
-#include "base/rpc.h"
+#include "server/rpc_limits.h"
 #include "server/shard_service.h"
 #include "tracker/lease.h"
 
@@ -52,7 +52,8 @@ absl::StatusOr<std::unique_ptr<ShardServer>> ShardServer::Start(const ServerOpti
   KHOP_ASSIGN_OR_RETURN(const auto graph, StoredGraph::Open(options.graph, options.shard));
   const auto service = std::make_shared<ShardService>(graph);
   std::unique_ptr<ShardServer> server(new ShardServer);
-  KHOP_ASSIGN_OR_RETURN(server->server_, RpcServer::Start(options.listen, service));
+  KHOP_ASSIGN_OR_RETURN(server->server_,
+                        RpcServer::Start(options.listen, service, options.access, kShardRpcLimits));
 
   HostPort published = server->server_->address();
   KHOP_ASSIGN_OR_RETURN(published.host, HostToPublish(options, published.host, tracker));
@@ -60,7 +61,7 @@ absl::StatusOr<std::unique_ptr<ShardServer>> ShardServer::Start(const ServerOpti
   const rpc::ServerEntry entry = NewEntry(*graph, options.shard, server->address_);
   std::error_code ignored;
   service->Introduce(entry, std::filesystem::absolute(options.graph, ignored));
-  KHOP_ASSIGN_OR_RETURN(server->lease_, Lease::Take(Tracker::Open(tracker), entry));
+  KHOP_ASSIGN_OR_RETURN(server->lease_, Lease::Take(Tracker::Open(tracker, options.access), entry));
   return server;
 }
 

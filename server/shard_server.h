@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/access.h"
 #include "base/files.h"
 #include "base/network.h"
 #include "graph/schema.h"
@@ -21,6 +22,7 @@ struct ServerOptions {
   // The host that clients are told to call. If empty it is that of `listen`, and for a wildcard
   // this host's address toward the tracker, or else its first address that is not loopback.
   std::string advertise;
+  Access access;
 };
 
 // Serves one shard to any number of clients, and keeps it listed with a tracker, until destroyed.

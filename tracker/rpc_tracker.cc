@@ -8,8 +8,8 @@ namespace {
 
 class RpcTracker final : public Tracker {
  public:
-  explicit RpcTracker(const HostPort& address)
-      : address_(address.ToString()), stub_(OpenChannel(address_)) {}
+  RpcTracker(const HostPort& address, const Access& access)
+      : address_(address.ToString()), stub_(OpenChannel(address_, access)) {}
 
   absl::Status Publish(const rpc::ServerEntry& entry) override {
     return Call(&Stub::Publish, entry).status();
@@ -51,8 +51,8 @@ class RpcTracker final : public Tracker {
 
 }  // namespace
 
-std::unique_ptr<Tracker> OpenRpcTracker(const HostPort& address) {
-  return std::make_unique<RpcTracker>(address);
+std::unique_ptr<Tracker> OpenRpcTracker(const HostPort& address, const Access& access) {
+  return std::make_unique<RpcTracker>(address, access);
 }
 
 }  // namespace khop

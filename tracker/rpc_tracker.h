@@ -7,6 +7,6 @@
 namespace khop {
 
 // A client of the `TrackerServer` at `address`.
-std::unique_ptr<Tracker> OpenRpcTracker(const HostPort& address);
+std::unique_ptr<Tracker> OpenRpcTracker(const HostPort& address, const Access& access);
 
 }  // namespace khop

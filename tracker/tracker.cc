@@ -23,9 +23,9 @@ absl::StatusOr<TrackerLocation> ParseTrackerUri(std::string_view uri) {
                  "' is not a tracker; use grpc://HOST:PORT, file:///DIR or a folder's path");
 }
 
-std::unique_ptr<Tracker> Tracker::Open(const TrackerLocation& location) {
+std::unique_ptr<Tracker> Tracker::Open(const TrackerLocation& location, const Access& access) {
   if (const Path* folder = std::get_if<Path>(&location)) return OpenFileTracker(*folder);
-  return OpenRpcTracker(std::get<HostPort>(location));
+  return OpenRpcTracker(std::get<HostPort>(location), access);
 }
 
 }  // namespace khop

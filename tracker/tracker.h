@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/access.h"
 #include "base/files.h"
 #include "base/network.h"
 #include "base/status.h"
@@ -26,7 +27,7 @@ absl::StatusOr<TrackerLocation> ParseTrackerUri(std::string_view uri);
 class Tracker {
  public:
   // Contacts nothing, so it may be called before the tracker exists.
-  static std::unique_ptr<Tracker> Open(const TrackerLocation& location);
+  static std::unique_ptr<Tracker> Open(const TrackerLocation& location, const Access& access = {});
 
   virtual ~Tracker() = default;
 
