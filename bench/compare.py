@@ -8,6 +8,7 @@ from pathlib import Path
 
 import graphs
 import khop_runs
+from failover import failover
 from khop_runs import Source, bench, serving
 from python_tables import gpu, python
 from rows import VERSUS, Rows, megabytes, versus
@@ -196,7 +197,7 @@ TABLES: dict[str, Callable[[Comparison], Rows]] = {
     for table in (
         *(Comparison.host, Comparison.cluster, Comparison.order, Comparison.tables, training),
         *(python, Comparison.spilling, Comparison.tenfold, Comparison.wide, Comparison.growth),
-        *(Comparison.servers, ddp, prediction, accuracy, gpu),
+        *(Comparison.servers, ddp, prediction, accuracy, gpu, failover),
     )
 }
 

@@ -40,7 +40,8 @@ absl::Status RunRank(const TrainFlags& flags) {
   settings["--resume"] = flags.training.resume ? "on" : "off";
   settings["--serve"] = flags.serving.graph.empty() ? "off" : "on";
   KHOP_ASSIGN_OR_RETURN(const auto group,
-                        Group::Join(ranks, settings, flags.source.wait, engine->device()));
+                        Group::Join(ranks, settings, flags.source.wait, engine->device(),
+                                    flags.training.rank_timeout));
   std::unique_ptr<ShardServer> server;
   if (!flags.serving.graph.empty()) {
     ServerOptions serving = flags.serving;

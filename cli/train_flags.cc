@@ -50,6 +50,8 @@ void AddRunFlags(CLI::App& group, TrainOptions& options) {
   group.add_flag("--force", options.replace_out, "Replace the run that --out holds");
   AddSeconds(group, "--checkpoint-every", options.checkpoint_interval,
              "How often to write a checkpoint");
+  AddSeconds(group, "--rank-timeout", options.rank_timeout,
+             "How long a rank may be silent before the others give up");
 }
 
 }  // namespace

@@ -74,18 +74,25 @@ absl::Status Client::Map(const Path& graph) {
 absl::Status Client::Connect(const Source& source, const std::stop_token& stop) {
   max_cached_bytes_ = source.cache_bytes;
   KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(source.tracker, source.access));
-  KHOP_ASSIGN_OR_RETURN(const std::vector<Sighting> servers,
-                        AwaitCover(*directory, Patience(source.wait, stop)));
-  KHOP_ASSIGN_OR_RETURN(schema_, FetchSchema(servers.front(), source.wait.timeout, stop));
+  KHOP_ASSIGN_OR_RETURN(const Cover cover, AwaitCover(*directory, source.wait, stop));
+  const std::vector<Sighting>& servers = cover.servers;
+  KHOP_ASSIGN_OR_RETURN(schema_, FetchSchema(cover.all, source.wait.timeout, stop));
   if (servers.back().chunks().end != schema_.chunks()) {
     return Damaged(servers.back().Name(), " reports chunks that do not match the manifest");
   }
+  std::vector<std::shared_ptr<Replicas>> remote;
   for (const Sighting& server : servers) {
     auto stored = source.local_shards.Allows(server.shard().index) ? TryToMap(server) : nullptr;
-    routes_.push_back(
-        {server.chunks().end, stored != nullptr
-                                  ? NewMappedShard(std::move(stored))
-                                  : NewRemoteShard(server, directory, source.wait, remote_bytes_)});
+    if (stored == nullptr) {
+      remote.push_back(std::make_shared<Replicas>(server));
+      for (const Sighting& other : cover.all) remote.back()->Offer(other);
+    }
+    routes_.push_back({server.chunks().end, stored ? NewMappedShard(std::move(stored)) : nullptr});
+  }
+  if (remote.empty()) return absl::OkStatus();
+  const auto scout = std::make_shared<Scout>(directory, remote);
+  for (auto next = remote.begin(); Route& route : routes_) {
+    if (!route.shard) route.shard = NewRemoteShard(*next++, scout, source.wait, remote_bytes_);
   }
   return absl::OkStatus();
 }

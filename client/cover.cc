@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "absl/random/random.h"
 #include "absl/strings/str_join.h"
 
 namespace khop {
@@ -14,13 +13,11 @@ std::string GraphOf(const Sighting& server) {
                       server.description.graph_path(), ")");
 }
 
-// In random order, which spreads clients over replicas.
 std::vector<const Sighting*> Serving(std::span<const Sighting> sightings) {
   std::vector<const Sighting*> serving;
   for (const Sighting& each : sightings) {
     if (each.is_serving()) serving.push_back(&each);
   }
-  std::ranges::shuffle(serving, absl::BitGen());
   return serving;
 }
 
@@ -63,10 +60,12 @@ Cover DescribeGap(std::span<const Sighting> sightings, std::span<const Sighting*
   const auto unusable = std::ranges::find_if(
       sightings, [&](const Sighting& each) { return !IsServed(serving, each.shard()); });
   if (unusable != sightings.end()) {
-    absl::StrAppend(&gap.missing, " (", unusable->Name(), " is listed but ",
-                    unusable->state == Sighting::State::kSilent
-                        ? "does not answer)"
-                        : "is on another host's loopback; it needs --listen)");
+    std::string why = absl::StrCat(unusable->Name(), " is listed but ",
+                                   unusable->state == Sighting::State::kSilent
+                                       ? "does not answer"
+                                       : "is on another host's loopback; it needs --listen");
+    if (!unusable->refusal.ok()) why = unusable->refusal.message();
+    absl::StrAppend(&gap.missing, " (", why, ")");
   }
   return gap;
 }
@@ -83,11 +82,15 @@ absl::StatusOr<Cover> FindCover(std::span<const Sighting> sightings, const std::
     }
   }
   if (std::vector<Sighting> tiles = Tile(serving); !tiles.empty()) {
-    return Cover{.servers = std::move(tiles)};
+    Cover cover{.servers = std::move(tiles)};
+    for (const Sighting* each : serving) cover.all.push_back(*each);
+    return cover;
   }
   for (const Sighting& each : sightings) {
-    if (each.state == Sighting::State::kForeignLoopback && each.seen_renewing &&
-        !IsServed(serving, each.shard())) {
+    // A leftover's port may have gone to another cluster.
+    if (!each.seen_renewing || IsServed(serving, each.shard())) continue;
+    KHOP_RETURN_IF_ERROR(each.refusal);
+    if (each.state == Sighting::State::kForeignLoopback) {
       return Refused("the server of shard ", each.shard().ToString(), " on another host (",
                      each.entry.host_name(), ") published the loopback address ",
                      each.entry.address(),
@@ -97,9 +100,10 @@ absl::StatusOr<Cover> FindCover(std::span<const Sighting> sightings, const std::
   return DescribeGap(sightings, serving, tracker);
 }
 
-absl::StatusOr<std::vector<Sighting>> AwaitCover(Directory& directory, Patience patience) {
-  while (true) {
-    const absl::StatusOr<std::vector<Sighting>> sightings = directory.Survey();
+absl::StatusOr<Cover> AwaitCover(Directory& directory, const WaitPolicy& policy,
+                                 const std::stop_token& stop) {
+  for (Patience patience(policy, stop);;) {
+    const absl::StatusOr<std::vector<Sighting>> sightings = directory.Survey(stop);
     if (!sightings.ok() && !absl::IsUnavailable(sightings.status())) return sightings.status();
     Cover cover{.missing = absl::StrCat("the tracker and the graph's servers (",
                                         sightings.status().message(), ")"),
@@ -107,27 +111,8 @@ absl::StatusOr<std::vector<Sighting>> AwaitCover(Directory& directory, Patience 
     if (sightings.ok()) {
       KHOP_ASSIGN_OR_RETURN(cover, FindCover(*sightings, directory.tracker_uri()));
     }
-    if (!cover.servers.empty()) return std::move(cover.servers);
+    if (!cover.servers.empty()) return cover;
     KHOP_RETURN_IF_ERROR(patience.Pause(cover.missing, cover.remedy));
-  }
-}
-
-absl::StatusOr<Sighting> AwaitReplacement(Directory& directory, const Sighting& lost,
-                                          Patience& patience) {
-  while (true) {
-    KHOP_RETURN_IF_ERROR(
-        patience.Pause(absl::StrCat("shard ", lost.shard().ToString(), ", whose server at ",
-                                    lost.entry.address(), " stopped answering"),
-                       "restart that server"));
-    const absl::StatusOr<std::vector<Sighting>> sightings = directory.Survey();
-    // With the tracker down as well, the old address is the best guess.
-    if (!sightings.ok()) return lost;
-    for (const Sighting* each : Serving(*sightings)) {
-      if (each->entry.fingerprint() == lost.entry.fingerprint() &&
-          each->chunks().Contains(lost.chunks())) {
-        return *each;
-      }
-    }
   }
 }
 

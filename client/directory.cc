@@ -16,6 +16,15 @@ bool Confirms(const rpc::ServerEntry& answer, const rpc::ServerEntry& listed) {
          answer.first_chunk() == listed.first_chunk() && answer.end_chunk() == listed.end_chunk();
 }
 
+void Judge(const absl::Status& call, Sighting& sighting) {
+  if (call.ok() && Confirms(sighting.description.entry(), sighting.entry)) {
+    sighting.state = Sighting::State::kServing;
+  } else if (absl::IsUnauthenticated(call)) {
+    sighting.state = Sighting::State::kRefusing;
+    sighting.refusal = Within(call, sighting.Name());
+  }
+}
+
 }  // namespace
 
 std::string Sighting::Name() const {
@@ -48,8 +57,19 @@ Sighting Directory::Prepare(const rpc::ServerEntry& entry) {
   return sighting;
 }
 
-absl::StatusOr<std::vector<Sighting>> Directory::Survey() {
-  KHOP_ASSIGN_OR_RETURN(const std::vector<rpc::ServerEntry> entries, tracker_->List());
+absl::StatusOr<std::vector<rpc::ServerEntry>> Directory::List() {
+  KHOP_ASSIGN_OR_RETURN(std::vector<rpc::ServerEntry> entries, tracker_->List());
+  // A channel to a server that has gone would keep trying to connect.
+  const absl::MutexLock lock(mutex_);
+  std::erase_if(contacts_, [&](const auto& contact) {
+    return std::ranges::count(entries, contact.first, &rpc::ServerEntry::incarnation) == 0;
+  });
+  return entries;
+}
+
+std::vector<Sighting> Directory::Confirm(std::span<const rpc::ServerEntry> entries,
+                                         const std::stop_token& stop,
+                                         const std::function<void(const Sighting&)>& answered) {
   std::vector<Sighting> sightings;
   sightings.reserve(entries.size());
   for (const rpc::ServerEntry& entry : entries) sightings.push_back(Prepare(entry));
@@ -64,16 +84,23 @@ absl::StatusOr<std::vector<Sighting>> Directory::Survey() {
       continue;
     }
     SetTimeout(contexts[i], kQuickCallTimeout);
-    sighting.stub->async()->Describe(
-        &contexts[i], &request, &sighting.description,
-        [&sighting, pending](const grpc::Status& status) {
-          if (status.ok() && Confirms(sighting.description.entry(), sighting.entry)) {
-            sighting.state = Sighting::State::kServing;
-          }
-          pending->count_down();
-        });
+    sighting.stub->async()->Describe(&contexts[i], &request, &sighting.description,
+                                     [&sighting, &answered, pending](const grpc::Status& status) {
+                                       Judge(FromGrpc(status), sighting);
+                                       if (status.ok() && answered) answered(sighting);
+                                       pending->count_down();
+                                     });
   }
+  const std::stop_callback on_stop(stop, [&] {
+    for (grpc::ClientContext& context : contexts) context.TryCancel();
+  });
   pending->wait();
+  return sightings;
+}
+
+absl::StatusOr<std::vector<Sighting>> Directory::Survey(const std::stop_token& stop) {
+  KHOP_ASSIGN_OR_RETURN(const std::vector<rpc::ServerEntry> entries, List());
+  std::vector<Sighting> sightings = Confirm(entries, stop);
   std::ranges::sort(sightings, {}, [](const Sighting& each) {
     return std::tuple(each.entry.shards(), each.entry.shard(), each.entry.address());
   });

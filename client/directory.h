@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,13 +23,16 @@ struct Sighting {
     kSilent,
     // It listens on the loopback of another host, so it was not called.
     kForeignLoopback,
+    // It and this client do not accept each other's credentials.
+    kRefusing,
   };
 
   rpc::ServerEntry entry;
   State state = State::kSilent;
   // Whether its lease was renewed while this client watched, which a leftover's never is.
   bool seen_renewing = false;
-  // Both are set for a server that is serving.
+  absl::Status refusal;
+  // Both are set for a server that has answered.
   rpc::Description description;
   std::shared_ptr<rpc::Shard::Stub> stub;
 
@@ -47,7 +52,13 @@ class Directory {
   const std::string& tracker_uri() const { return tracker_uri_; }
 
   // Asks every listed server at once. The result is ordered by shard.
-  absl::StatusOr<std::vector<Sighting>> Survey();
+  absl::StatusOr<std::vector<Sighting>> Survey(const std::stop_token& stop = {});
+
+  // The two halves of that. `answered` runs on gRPC's threads.
+  absl::StatusOr<std::vector<rpc::ServerEntry>> List();
+  std::vector<Sighting> Confirm(std::span<const rpc::ServerEntry> entries,
+                                const std::stop_token& stop,
+                                const std::function<void(const Sighting&)>& answered = {});
 
  private:
   struct Contact {

@@ -1,12 +1,11 @@
 #include "client/remote_shard.h"
 
-#include <functional>
 #include <optional>
 
 #include "absl/cleanup/cleanup.h"
-#include "base/rpc.h"
-#include "client/cover.h"
+#include "absl/random/random.h"
 #include "client/exchanges.h"
+#include "client/stream_call.h"
 #include "graph/manifest.h"
 
 namespace khop {
@@ -14,15 +13,14 @@ namespace {
 
 using Stub = rpc::Shard::Stub;
 
-auto Call(Stub& stub, grpc::ClientContext& context, const rpc::SampleRequest& request) {
-  return stub.Sample(&context, request);
-}
-auto Call(Stub& stub, grpc::ClientContext& context, const rpc::GatherRequest& request) {
-  return stub.Gather(&context, request);
-}
-auto Call(Stub& stub, grpc::ClientContext& context, const rpc::FindRequest& request) {
-  return stub.Find(&context, request);
-}
+constexpr std::chrono::milliseconds kTick{100};
+// A reply comes in pieces that take milliseconds each. It doubles with each move, so that work
+// which is slow on every replica still ends.
+constexpr Seconds kSilenceToMove{2};
+
+constexpr auto MethodFor(const rpc::SampleRequest& /*request*/) { return &Stub::AsyncSample; }
+constexpr auto MethodFor(const rpc::GatherRequest& /*request*/) { return &Stub::AsyncGather; }
+constexpr auto MethodFor(const rpc::FindRequest& /*request*/) { return &Stub::AsyncFind; }
 
 // Runs something that blocks, while another of the caller's threads has its core.
 template <typename Wait>
@@ -35,140 +33,215 @@ auto Waiting(const Caller& caller, Wait wait) {
 }
 
 // Whether the server is gone, going, or no longer the one that was confirmed.
-bool CallsForAnotherServer(const absl::Status& status) {
-  return absl::IsUnavailable(status) || absl::IsCancelled(status) ||
-         absl::IsFailedPrecondition(status) || absl::IsUnimplemented(status);
+bool IsGone(const absl::Status& status) {
+  using enum absl::StatusCode;
+  constexpr std::array kCodes = {kUnavailable,   kCancelled,       kUnknown,           kInternal,
+                                 kUnimplemented, kUnauthenticated, kFailedPrecondition};
+  return std::ranges::count(kCodes, status.code()) > 0;
 }
+
+// What all transfers of one shard share.
+struct Link {
+  std::shared_ptr<Replicas> replicas;
+  std::shared_ptr<Scout> scout;
+  WaitPolicy wait;
+  std::atomic<int64_t>& traffic;
+};
+
+template <typename Exchange>
+class RemoteTransfer final : public Transfer {
+ public:
+  RemoteTransfer(const Link& link, std::span<const typename Exchange::Task> tasks,
+                 const Caller& caller)
+      : link_(link),
+        replicas_(*link.replicas),
+        tasks_(tasks),
+        caller_(caller),
+        patience_(link.wait, caller.stop),
+        silence_to_move_(std::min(kSilenceToMove, link.wait.timeout / 2)) {
+    Begin();
+  }
+
+  absl::StatusOr<bool> Advance() override {
+    KHOP_ASSIGN_OR_RETURN(const Event event, Waiting(caller_, [&] { return Await(); }));
+    absl::Status status = call_->status();
+    if (event == Event::kReply) {
+      link_.traffic += static_cast<int64_t>(call_->reply().ByteSizeLong());
+      // After a failure the time runs on, or a request that kills each server in turn would never
+      // end.
+      if (failures_ == 0) patience_ = Patience(link_.wait, caller_.stop);
+      status = exchange_->Accept(call_->reply());
+      if (status.ok()) return false;
+    } else if (status.ok()) {
+      if (exchange_->IsComplete()) return true;
+      status = Damaged("the reply is incomplete");
+    }
+    KHOP_RETURN_IF_ERROR(Waiting(caller_, [&] { return Recover(status); }));
+    return false;
+  }
+
+ private:
+  using Call = StreamCall<typename Exchange::Reply>;
+  using Event = Call::Event;
+
+  // Leaves no call if every replica is lost.
+  void Begin() {
+    server_ = replicas_.Borrow();
+    if (server_ == nullptr) return;
+    typename Exchange::Request request = exchange_.emplace(tasks_).MakeRequest();
+    request.set_fingerprint(server_->entry.fingerprint());
+    link_.traffic += static_cast<int64_t>(request.ByteSizeLong());
+    call_.emplace(link_.wait.timeout, caller_.stop, [&](auto* context, auto* queue, void* tag) {
+      return std::invoke(MethodFor(request), *server_->stub, context, request, queue, tag);
+    });
+  }
+
+  void Abandon() {
+    call_.reset();
+    last_address_ = std::exchange(server_, nullptr)->entry.address();
+    ++failures_;
+  }
+
+  // Returns a reply or the end, of this call or of one that takes its place.
+  absl::StatusOr<Event> Await() {
+    // Counted in ticks, so that a pause of this process does not count against the server.
+    Seconds silence{0};
+    while (true) {
+      if (!call_) Begin();
+      if (!call_) {
+        link_.scout->Hurry();
+        KHOP_RETURN_IF_ERROR(Pause("stopped answering", "restart that server"));
+        continue;
+      }
+      if (const Event event = call_->Await(kTick); event != Event::kNothing) return event;
+      silence += kTick;
+      if (silence < silence_to_move_ && !replicas_.IsLost(*server_)) continue;
+      if (replicas_.HasOtherThan(*server_)) {
+        replicas_.Lose(*server_, Replicas::Fault::kUnsound);
+        Abandon();
+        silence_to_move_ *= 2;
+        silence = {};
+        continue;
+      }
+      // With nowhere else to go, the call stays open for the server or its link to come back.
+      link_.scout->Hurry();
+      KHOP_RETURN_IF_ERROR(Pause("does not answer", "check that server and the link to it"));
+    }
+  }
+
+  // Gives up the call, and fails unless another is worth making.
+  absl::Status Recover(const absl::Status& status) {
+    if (caller_.stop.stop_requested()) return absl::CancelledError("stopped");
+    if (absl::IsDeadlineExceeded(status)) {
+      return TimedOut(server_->Name(), " did not answer a request within ",
+                      link_.wait.timeout.count(),
+                      " s; check that server and the link to it, or raise --timeout");
+    }
+    if (absl::IsResourceExhausted(status)) {
+      Abandon();
+      thread_local absl::InsecureBitGen random;
+      const double most = std::min(0.5, 0.004 * (1 << std::min(failures_, 8)));
+      SleepFor(Seconds(absl::Uniform(random, 0.0, most)), caller_.stop);
+      return Pause(absl::StrCat("is overloaded (", status.message(), ")"), "add replicas");
+    }
+    // Once: if a second copy is damaged too, the cause lies in what both were copied from.
+    const bool tries_other_copy = absl::IsDataLoss(status) && !std::exchange(saw_damage_, true) &&
+                                  replicas_.HasOtherThan(*server_);
+    if (!IsGone(status) && !tries_other_copy) return Within(status, server_->Name());
+    if (tries_other_copy && link_.wait.announce) {
+      link_.wait.announce(
+          absl::StrCat(server_->Name(), ": ", status.message(), "; using a replica"));
+    }
+    replicas_.Lose(*server_, tries_other_copy ? Replicas::Fault::kUnsound : Replicas::Fault::kGone);
+    Abandon();
+    // Bounds a round of servers that each answer the scout and fail the call.
+    return failures_ == 1 ? absl::OkStatus() : Pause("stopped answering", "restart that server");
+  }
+
+  absl::Status Pause(std::string_view trouble, std::string_view remedy) {
+    const std::string& address = server_ != nullptr ? server_->entry.address() : last_address_;
+    return patience_.Pause(
+        absl::StrCat("shard ", replicas_.first().shard().ToString(), ", whose server ",
+                     address.empty() ? "" : "at " + address + " ", trouble),
+        remedy);
+  }
+
+  const Link& link_;
+  Replicas& replicas_;
+  std::span<const typename Exchange::Task> tasks_;
+  const Caller& caller_;
+  Patience patience_;
+  Seconds silence_to_move_;
+  int failures_ = 0;
+  bool saw_damage_ = false;
+  std::string last_address_;
+  std::shared_ptr<const Sighting> server_;
+  std::optional<Exchange> exchange_;
+  std::optional<Call> call_;
+};
 
 class RemoteShard final : public Shard {
  public:
-  RemoteShard(Sighting server, std::shared_ptr<Directory> directory, WaitPolicy wait,
-              std::atomic<int64_t>& traffic)
-      : directory_(std::move(directory)),
-        wait_(std::move(wait)),
-        traffic_(traffic),
-        server_(std::make_shared<const Sighting>(std::move(server))) {}
+  explicit RemoteShard(Link link) : link_(std::move(link)) {
+    if (!link_.wait.announce) return;
+    // Every batch in flight meets the same trouble.
+    link_.wait.announce = [this, announce = link_.wait.announce](std::string_view line) {
+      const Clock::time_point now = Clock::now();
+      if (now - announced_.exchange(now) > std::chrono::seconds(3)) announce(line);
+    };
+  }
 
   bool is_remote() const override { return true; }
   std::unique_ptr<Transfer> Start(std::span<const SampleTask> tasks,
                                   const Caller& caller) override {
-    return std::make_unique<RemoteTransfer<SampleExchange>>(*this, tasks, caller);
+    return std::make_unique<RemoteTransfer<SampleExchange>>(link_, tasks, caller);
   }
   std::unique_ptr<Transfer> Start(std::span<const GatherTask> tasks,
                                   const Caller& caller) override {
-    return std::make_unique<RemoteTransfer<GatherExchange>>(*this, tasks, caller);
+    return std::make_unique<RemoteTransfer<GatherExchange>>(link_, tasks, caller);
   }
   std::unique_ptr<Transfer> Start(std::span<const FindTask> tasks, const Caller& caller) override {
-    return std::make_unique<RemoteTransfer<FindExchange>>(*this, tasks, caller);
+    return std::make_unique<RemoteTransfer<FindExchange>>(link_, tasks, caller);
   }
 
  private:
-  // One call to one server.
-  template <typename Exchange>
-  struct Attempt {
-    explicit Attempt(std::span<const typename Exchange::Task> tasks, const std::stop_token& stop)
-        : exchange(tasks), on_stop(stop, [this] { context.TryCancel(); }) {}
-
-    Exchange exchange;
-    std::shared_ptr<const Sighting> server;
-    grpc::ClientContext context;
-    std::stop_callback<std::function<void()>> on_stop;
-    std::unique_ptr<grpc::ClientReader<typename Exchange::Reply>> reader;
-  };
-
-  template <typename Exchange>
-  class RemoteTransfer final : public Transfer {
-   public:
-    RemoteTransfer(RemoteShard& shard, std::span<const typename Exchange::Task> tasks,
-                   const Caller& caller)
-        : shard_(shard), tasks_(tasks), caller_(caller) {
-      Begin();
-    }
-
-    absl::StatusOr<bool> Advance() override {
-      typename Exchange::Reply reply;
-      if (Waiting(caller_, [&] { return attempt_->reader->Read(&reply); })) {
-        shard_.traffic_ += static_cast<int64_t>(reply.ByteSizeLong());
-        KHOP_RETURN_IF_ERROR(Within(attempt_->exchange.Accept(reply), attempt_->server->Name()));
-        return false;
-      }
-      const absl::Status status = FromGrpc(attempt_->reader->Finish());
-      if (status.ok() && attempt_->exchange.IsComplete()) return true;
-      if (!CallsForAnotherServer(status)) return Explain(status);
-      if (!patience_) patience_.emplace(shard_.wait_, caller_.stop);
-      KHOP_RETURN_IF_ERROR(
-          Waiting(caller_, [&] { return shard_.Replace(*attempt_->server, *patience_); }));
-      Begin();
-      return false;
-    }
-
-   private:
-    void Begin() {
-      attempt_ = std::make_unique<Attempt<Exchange>>(tasks_, caller_.stop);
-      attempt_->server = shard_.server();
-      typename Exchange::Request request = attempt_->exchange.MakeRequest();
-      request.set_fingerprint(attempt_->server->entry.fingerprint());
-      shard_.traffic_ += static_cast<int64_t>(request.ByteSizeLong());
-      SetTimeout(attempt_->context, shard_.wait_.timeout);
-      attempt_->reader = Call(*attempt_->server->stub, attempt_->context, request);
-    }
-
-    absl::Status Explain(const absl::Status& status) const {
-      const std::string server = attempt_->server->Name();
-      if (status.ok()) return Damaged(server, " sent an incomplete reply");
-      if (!absl::IsDeadlineExceeded(status)) return Within(status, server);
-      return TimedOut(server, " did not answer a request within ", shard_.wait_.timeout.count(),
-                      " s; check that server and the link to it, or raise --timeout");
-    }
-
-    RemoteShard& shard_;
-    std::span<const typename Exchange::Task> tasks_;
-    const Caller& caller_;
-    std::unique_ptr<Attempt<Exchange>> attempt_;
-    // Runs from the first failure, over all later attempts.
-    std::optional<Patience> patience_;
-  };
-
-  std::shared_ptr<const Sighting> server() const {
-    const absl::MutexLock lock(mutex_);
-    return server_;
-  }
-
-  absl::Status Replace(const Sighting& lost, Patience& patience) {
-    KHOP_ASSIGN_OR_RETURN(Sighting found, AwaitReplacement(*directory_, lost, patience));
-    const absl::MutexLock lock(mutex_);
-    server_ = std::make_shared<const Sighting>(std::move(found));
-    return absl::OkStatus();
-  }
-
-  std::shared_ptr<Directory> directory_;
-  WaitPolicy wait_;
-  std::atomic<int64_t>& traffic_;
-  mutable absl::Mutex mutex_;
-  std::shared_ptr<const Sighting> server_ ABSL_GUARDED_BY(mutex_);
+  Link link_;
+  std::atomic<Clock::time_point> announced_;
 };
 
-}  // namespace
-
-std::unique_ptr<Shard> NewRemoteShard(Sighting server, std::shared_ptr<Directory> directory,
-                                      WaitPolicy wait, std::atomic<int64_t>& traffic) {
-  return std::make_unique<RemoteShard>(std::move(server), std::move(directory), std::move(wait),
-                                       traffic);
-}
-
-absl::StatusOr<Schema> FetchSchema(const Sighting& server, Seconds timeout,
-                                   const std::stop_token& stop) {
+absl::StatusOr<Schema> FetchFrom(const Sighting& server, Seconds timeout,
+                                 const std::stop_token& stop) {
   grpc::ClientContext context;
   const std::stop_callback on_stop(stop, [&] { context.TryCancel(); });
   SetTimeout(context, timeout);
   rpc::ManifestReply reply;
-  const absl::Status status = FromGrpc(server.stub->GetManifest(&context, {}, &reply));
-  absl::StatusOr<Schema> schema = status.ok() ? DecodeManifest(reply.content()) : status;
-  if (schema.ok() && schema->fingerprint != server.entry.fingerprint()) {
-    schema = Refused("it was replaced by a server of another graph");
+  KHOP_RETURN_IF_ERROR(FromGrpc(server.stub->GetManifest(&context, {}, &reply)));
+  KHOP_ASSIGN_OR_RETURN(Schema schema, DecodeManifest(reply.content()));
+  if (schema.fingerprint == server.entry.fingerprint()) return schema;
+  return Refused("it was replaced by a server of another graph");
+}
+
+}  // namespace
+
+std::unique_ptr<Shard> NewRemoteShard(std::shared_ptr<Replicas> replicas,
+                                      std::shared_ptr<Scout> scout, WaitPolicy wait,
+                                      std::atomic<int64_t>& traffic) {
+  return std::make_unique<RemoteShard>(
+      Link{std::move(replicas), std::move(scout), std::move(wait), traffic});
+}
+
+absl::StatusOr<Schema> FetchSchema(std::span<const Sighting> servers, Seconds timeout,
+                                   const std::stop_token& stop) {
+  absl::Status failure;
+  for (const Sighting& server : servers) {
+    // One that has just frozen must leave the others time.
+    const bool is_last = &server == &servers.back();
+    absl::StatusOr<Schema> schema =
+        FetchFrom(server, is_last ? timeout : std::min(timeout, 2 * kSilenceToMove), stop);
+    if (schema.ok()) return schema;
+    failure = Within(schema.status(), "cannot get the manifest from ", server.Name());
   }
-  KHOP_RETURN_IF_ERROR(Within(schema.status(), "cannot get the manifest from ", server.Name()));
-  return schema;
+  return failure;
 }
 
 }  // namespace khop

@@ -3,18 +3,19 @@
 #include <atomic>
 #include <memory>
 
-#include "client/directory.h"
+#include "client/scout.h"
 #include "client/shard.h"
 
 namespace khop {
 
-// Calls `server`, and whichever server takes its place if it goes away. Adds the bytes of its
-// requests and replies to `traffic`, which must outlive it.
-std::unique_ptr<Shard> NewRemoteShard(Sighting server, std::shared_ptr<Directory> directory,
-                                      WaitPolicy wait, std::atomic<int64_t>& traffic);
+// Spreads its calls over the replicas, and repeats on another what one fails to answer. Adds the
+// bytes of its requests and replies to `traffic`, which must outlive it.
+std::unique_ptr<Shard> NewRemoteShard(std::shared_ptr<Replicas> replicas,
+                                      std::shared_ptr<Scout> scout, WaitPolicy wait,
+                                      std::atomic<int64_t>& traffic);
 
-// The schema of the graph that `server` holds.
-absl::StatusOr<Schema> FetchSchema(const Sighting& server, Seconds timeout,
+// The schema of the graph that all of `servers` hold, from the first that gives it.
+absl::StatusOr<Schema> FetchSchema(std::span<const Sighting> servers, Seconds timeout,
                                    const std::stop_token& stop);
 
 }  // namespace khop

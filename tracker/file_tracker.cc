@@ -34,7 +34,12 @@ class FileTracker final : public Tracker {
     for (std::filesystem::directory_iterator file(folder_, error), end; !error && file != end;
          file.increment(error)) {
       rpc::ServerEntry entry;
-      if (Read(file->path(), entry) && leases_.Observe(entry)) entries.push_back(std::move(entry));
+      if (!Read(file->path(), entry)) continue;
+      if (leases_.Observe(entry)) {
+        entries.push_back(std::move(entry));
+      } else if (leases_.IsLongDead(entry.incarnation()) && Withdraw(entry.incarnation()).ok()) {
+        leases_.Forget(entry.incarnation());
+      }
     }
     if (!error) return entries;
     // The first server creates the folder, and NFS can go stale while it does.

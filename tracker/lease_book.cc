@@ -14,6 +14,15 @@ bool LeaseBook::Observe(const rpc::ServerEntry& entry) {
   return now < record.expiry;
 }
 
+bool LeaseBook::IsLongDead(uint64_t incarnation) {
+  // NFS may show a file as it was a minute ago, which is six leases.
+  constexpr int kLeases = 12;
+  const absl::MutexLock lock(mutex_);
+  const auto found = records_.find(incarnation);
+  return found != records_.end() &&
+         Clock::now() > found->second.expiry + kLeases * std::chrono::milliseconds(found->second.entry.lease_ms());
+}
+
 void LeaseBook::Forget(uint64_t incarnation) {
   const absl::MutexLock lock(mutex_);
   records_.erase(incarnation);

@@ -16,6 +16,8 @@ class LeaseBook {
  public:
   // Returns whether the entry's lease still runs.
   bool Observe(const rpc::ServerEntry& entry);
+  // Whether it has gone unrenewed for so many leases that no cache of a file system explains it.
+  bool IsLongDead(uint64_t incarnation);
   void Forget(uint64_t incarnation);
   // Returns the live entries and forgets the rest.
   std::vector<rpc::ServerEntry> Sweep();

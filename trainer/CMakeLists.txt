@@ -18,7 +18,7 @@ target_compile_options(khop_trainer_kernels PRIVATE -fopenmp-simd -fno-math-errn
 khop_library(khop_trainer
   SOURCES blocks.cc degrees.cc engine.cc evaluator.cc feature_table.cc features.cc feeder.cc
           labels.cc learner.cc scaling.cc scorer.cc split_loader.cc sweep.cc train.cc
-          ddp/group.cc ddp/nccl.cc ddp/rendezvous.cc ddp/roll_call.cc
+          ddp/group.cc ddp/nccl.cc ddp/pulse.cc ddp/rendezvous.cc ddp/roll_call.cc
           models/gat.cc models/gcn.cc models/model.cc models/norms.cc models/parameters.cc
           models/sage.cc
           operators/convolve.cc operators/fused.cc operators/portable.cc

@@ -12,10 +12,13 @@ absl::StatusOr<std::optional<Metrics>> Evaluator::Run(Loader& loader) const {
     Tally tally;
     double stops = 0;
   } outcome;
+  absl::Status failure;
   Scorer scorer(task, metrics);
   for (int64_t step = 0; step < loader.steps_per_epoch(); ++step) {
-    KHOP_ASSIGN_OR_RETURN(const auto batch, NextUnlessStopped(loader, stop));
+    const absl::StatusOr<std::shared_ptr<Batch>> next = NextUnlessStopped(loader, stop);
+    const std::shared_ptr<Batch> batch = next.value_or(nullptr);
     if (batch == nullptr) {
+      failure = next.status();
       outcome.stops = 1;
       break;
     }
@@ -30,7 +33,7 @@ absl::StatusOr<std::optional<Metrics>> Evaluator::Run(Loader& loader) const {
     }
   }
   KHOP_RETURN_IF_ERROR(group.SumFields(std::span(&outcome, 1), "evaluating"));
-  if (outcome.stops > 0) return absl::CancelledError("stopped");
+  if (outcome.stops > 0) return ExplainStop(failure, group);
   if (outcome.tally.labelled == 0) return std::nullopt;
   KHOP_ASSIGN_OR_RETURN(auto scores, scorer.Finish(group));
   return Metrics{outcome.tally.loss / outcome.tally.labelled, std::move(scores)};

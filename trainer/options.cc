@@ -56,6 +56,7 @@ absl::Status TrainOptions::Validate() const {
   if (model.normalize_features && standardize == Standardize::kOn) {
     return Invalid("choose one of --normalize-features and --standardize on");
   }
+  if (rank_timeout < Seconds(3)) return Invalid("--rank-timeout must be at least 3 s");
   if (patience > 0 && !evaluate) return Invalid("--patience needs validation; drop --no-eval");
   if (resume && out.empty()) return Invalid("--resume needs the run's folder as --out");
   if (resume && replace_out) {

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/patience.h"
 #include "trainer/choices.h"
+#include "trainer/ranks.h"
 
 namespace khop {
 
@@ -49,6 +50,8 @@ struct DeviceOptions {
 struct TrainOptions {
   ModelOptions model;
   DeviceOptions device;
+  // How long a rank may be silent before the others take it for dead.
+  Seconds rank_timeout = kDefaultRankTimeout;
   // One per layer, from the seeds outwards.
   std::vector<int64_t> fanouts = {15, 10};
   // If empty, those of training.

@@ -2,11 +2,14 @@
 
 #include "base/files.h"
 #include "base/network.h"
+#include "base/patience.h"
 
 namespace khop {
 
 // Names a file through which the ranks of one host meet, in place of a port.
 inline constexpr const char* kRendezvousFileVariable = "KHOP_RENDEZVOUS_FILE";
+
+inline constexpr Seconds kDefaultRankTimeout{30};
 
 // This process's place in a job.
 struct Ranks {

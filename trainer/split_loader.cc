@@ -22,4 +22,9 @@ absl::StatusOr<std::shared_ptr<Batch>> NextUnlessStopped(Loader& loader, const S
   return nullptr;
 }
 
+absl::Status ExplainStop(const absl::Status& own, Group& group) {
+  KHOP_RETURN_IF_ERROR(group.Agree(own, "stopping"));
+  return absl::CancelledError("stopped");
+}
+
 }  // namespace khop

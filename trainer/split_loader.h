@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "client/loader.h"
+#include "trainer/ddp/group.h"
 #include "trainer/options.h"
-#include "trainer/ranks.h"
 
 namespace khop {
 
@@ -20,5 +20,8 @@ absl::StatusOr<std::unique_ptr<Loader>> OpenSplit(const std::shared_ptr<const Cl
 
 // Null once asked to stop, also in the middle of a wait for a server.
 absl::StatusOr<std::shared_ptr<Batch>> NextUnlessStopped(Loader& loader, const StopRequest& stop);
+
+// For all ranks, once one has got no batch: its failure, or else that it was asked to stop.
+absl::Status ExplainStop(const absl::Status& own, Group& group);
 
 }  // namespace khop

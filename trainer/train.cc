@@ -41,6 +41,13 @@ class Training {
   }
 
  private:
+  // For what reads the graph, which can fail on one rank alone.
+  template <typename T>
+  absl::StatusOr<T> OnAllRanks(absl::StatusOr<T> own) {
+    KHOP_RETURN_IF_ERROR(group_.Agree(own.status(), "reading the graph"));
+    return own;
+  }
+
   absl::Status Prepare() {
     KHOP_RETURN_IF_ERROR(
         group_
@@ -71,9 +78,9 @@ class Training {
           "a GCN blends a vertex's features with its neighbours'; on tables, --model sage or "
           "--residual often does far better");
     }
-    KHOP_ASSIGN_OR_RETURN(
-        Feeder feeder,
-        Feeder::Create(client_, options_.model, task_, state_.scaling, std::move(blocks), engine_));
+    KHOP_ASSIGN_OR_RETURN(Feeder feeder,
+                          OnAllRanks(Feeder::Create(client_, options_.model, task_, state_.scaling,
+                                                    std::move(blocks), engine_)));
     feeder_.emplace(std::move(feeder));
     KHOP_RETURN_IF_ERROR(PlanSteps());
     if (state_.steps > 0) remark(absl::StrCat("resuming after step ", state_.steps));
@@ -99,7 +106,7 @@ class Training {
                          Mode::kEvaluation);
     loading.epochs = times;
     loading.repeat_first_epoch = true;
-    return OpenSplit(client_, split, std::move(loading), options_, group_.ranks());
+    return OnAllRanks(OpenSplit(client_, split, std::move(loading), options_, group_.ranks()));
   }
 
   absl::StatusOr<std::optional<Metrics>> Evaluate(Loader* loader) {
@@ -160,8 +167,8 @@ class Training {
     loading.epochs = (last_step_ - 1) / steps_per_epoch_ + 1;
     loading.first_batch = state_.steps;
     loading.max_batches = last_step_;
-    KHOP_ASSIGN_OR_RETURN(const auto train,
-                          OpenSplit(client_, kTrainSplit, loading, options_, group_.ranks()));
+    KHOP_ASSIGN_OR_RETURN(const auto train, OnAllRanks(OpenSplit(client_, kTrainSplit, loading,
+                                                                 options_, group_.ranks())));
     KHOP_ASSIGN_OR_RETURN(
         const auto validation,
         OpenEvaluation(kValidationSplit, loading.epochs - std::ssize(state_.history)));
@@ -182,7 +189,9 @@ class Training {
 
   absl::Status Step(int64_t epoch, Loader& loader) {
     const Clock::time_point start = Clock::now();
-    KHOP_ASSIGN_OR_RETURN(auto batch, NextUnlessStopped(loader, stop_));
+    // A rank without a batch still takes the step, so that all stop at one place, and know why.
+    const absl::StatusOr<std::shared_ptr<Batch>> next = NextUnlessStopped(loader, stop_);
+    std::shared_ptr<Batch> batch = next.value_or(nullptr);
     const bool wishes_to_stop = batch == nullptr;
     if (wishes_to_stop) {
       KHOP_ASSIGN_OR_RETURN(batch, feeder_->EmptyBatch(options_.fanouts));
@@ -195,7 +204,7 @@ class Training {
     if (!std::isfinite(step.tally.loss) && (!step.stop || step.tally.labelled > 0)) {
       return Diverged(absl::StrCat("in step ", number, " of epoch ", epoch));
     }
-    if (step.stop) return absl::CancelledError("stopped");
+    if (step.stop) return ExplainStop(next.status(), group_);
     // These weights have just given a finite loss, which the next ones may not.
     if (keeper_.IsDue(state_.steps)) KHOP_RETURN_IF_ERROR(Save());
     is_sound_ = false;

@@ -125,6 +125,24 @@ TEST(FileTracker, PassesOverFilesThatAreNoEntries) {
   EXPECT_EQ(Listed(*tracker), Incarnations{1});
 }
 
+TEST(FileTracker, RemovesTheFileOfALongDeadServerAndNoOther) {
+  const ScratchFolder folder = NewFolder();
+  const auto tracker = Tracker::Open(folder.path());
+  ASSERT_OK(tracker->Publish(Entry(1, /*lease_ms=*/5)));
+  ASSERT_OK(tracker->Publish(Entry(2)));
+  // No time of a file counts, so no host's clock does.
+  const Path dead = folder.path() / "server-0000000000000001.json";
+  const Path live = folder.path() / "server-0000000000000002.json";
+  const auto now = std::filesystem::file_time_type::clock::now();
+  std::filesystem::last_write_time(dead, now + std::chrono::years(1));
+  std::filesystem::last_write_time(live, now - std::chrono::years(1));
+  for (Patience patience({.timeout = Seconds(30)}); std::filesystem::exists(dead);) {
+    EXPECT_TRUE(Listed(*tracker).contains(2));
+    ASSERT_OK(patience.Pause("its removal", ""));
+  }
+  EXPECT_EQ(Listed(*Tracker::Open(folder.path())), Incarnations{2});
+}
+
 TEST(TrackerUri, TakesThreeFormsAndNoOther) {
   EXPECT_EQ(std::get<HostPort>(Must(ParseTrackerUri("grpc://[::1]:70"))).ToString(), "[::1]:70");
   EXPECT_EQ(std::get<Path>(Must(ParseTrackerUri("file:///a/b"))), "/a/b");

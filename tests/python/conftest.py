@@ -34,9 +34,9 @@ def cluster(start, tmp_path):
 
     def start_cluster(graph, shards, kind="file", missing=()):
         tracker = tmp_path / f"tracker-{next(numbers)}"
-        if kind == "rpc":
-            tracker = first_line(start("khop", "tracker"))
-        started = Cluster(start, graph, shards, tracker)
+        process = start("khop", "tracker") if kind == "rpc" else None
+        started = Cluster(start, graph, shards, first_line(process) if process else tracker)
+        started.tracker_process = process
         for shard in set(range(shards)) - set(missing):
             started.serve(shard)
         return started

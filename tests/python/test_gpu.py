@@ -71,7 +71,7 @@ def test_batch_norm_keeps_two_ranks_alike(ranks):
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_lost_rank_leaves_a_checkpoint(fault, ranks):
-    first, second = ranks("--epochs", 10**6, "--timeout", 10)
+    first, second = ranks("--epochs", 10**6, "--rank-timeout", 5)
     first_line(first)
     second.send_signal(fault)
     ended = finish(first)

@@ -4,17 +4,55 @@
 
 #include <algorithm>
 #include <numeric>
+#include <thread>
 
+#include "absl/strings/match.h"
+#include "trainer/ddp/pulse.h"
 #include "trainer/ddp/rendezvous.h"
 #include "trainer/guard.h"
 #include "trainer/tensors.h"
 
 namespace khop {
 
-Group::Group(Ranks ranks) : ranks_(std::move(ranks)) {}
+namespace {
+
+constexpr std::chrono::milliseconds kTick{100};
+
+// Whether the work has ended, well or badly.
+bool AwaitATick(c10d::Work& work, bool is_on_gpu) {
+  if (!is_on_gpu) {
+    // It throws when the time is up, and the work goes on.
+    Guard("c10d", [&] {
+      return work.wait(kTick) ? absl::OkStatus() : absl::CancelledError();
+    }).IgnoreError();
+    return work.isCompleted();
+  }
+  // NCCL's would give up the work too.
+  const Clock::time_point end = Clock::now() + kTick;
+  while (!work.isCompleted()) {
+    if (Clock::now() > end) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
+std::string NameLost(const Ranks& ranks, std::optional<int> suspect) {
+  if (ranks.world_size == 2) suspect = 1 - ranks.rank;
+  const bool rank_0_has_store = ranks.rendezvous_file.empty() && !ranks.launcher_hosts_store;
+  if (!suspect && rank_0_has_store && ranks.rank != 0) suspect = 0;
+  return suspect ? absl::StrCat("rank ", *suspect) : "another rank, or the store where they meet,";
+}
+
+}  // namespace
+
+Group::Group(Ranks ranks, Seconds rank_timeout)
+    : ranks_(std::move(ranks)), rank_timeout_(rank_timeout) {}
 
 Group::~Group() {
-  if (backends_ == nullptr || !backends_->nccl) return;
+  if (backends_ == nullptr) return;
+  // Gloo's end would wait for the work that waits for the lost rank.
+  if (!loss_.ok()) std::ignore = backends_->gloo.release();
+  if (!backends_->nccl) return;
   // An orderly end waits for the peers, which may be gone by now.
   Guard("closing NCCL", [&] {
     backends_->nccl->abort();
@@ -24,10 +62,11 @@ Group::~Group() {
 
 absl::StatusOr<std::unique_ptr<Group>> Group::Join(
     const Ranks& ranks, const std::map<std::string, std::string>& settings, const WaitPolicy& wait,
-    const c10::Device& device) {
-  std::unique_ptr<Group> group(new Group(ranks));
+    const c10::Device& device, Seconds rank_timeout) {
+  std::unique_ptr<Group> group(new Group(ranks, rank_timeout));
   if (ranks.world_size == 1) return group;
   KHOP_ASSIGN_OR_RETURN(Backends backends, Rendezvous(ranks, settings, wait, device));
+  group->pulse_ = std::make_unique<Pulse>(backends.store, ranks);
   group->backends_ = std::make_unique<Backends>(std::move(backends));
   return group;
 }
@@ -37,26 +76,49 @@ absl::Status Group::Sum(at::Tensor& values, std::string_view phase) {
   // The GPU's own work must not count as time spent here.
   if (values.is_cuda())
     c10::impl::VirtualGuardImpl(at::kCUDA).getStream(values.device()).synchronize();
+  KHOP_RETURN_IF_ERROR(loss_);
   const Clock::time_point start = Clock::now();
-  absl::Status status = Guard("c10d", [&] {
+  // Work that is left behind may still write, so it gets memory of its own.
+  const at::Tensor sums = values.is_cuda() ? values : values.clone();
+  loss_ = AllReduce(sums, phase);
+  if (loss_.ok()) values.copy_(sums);
+  time_spent_ += Clock::now() - start;
+  return loss_;
+}
+
+absl::Status Group::AllReduce(const at::Tensor& values, std::string_view phase) {
+  Pulse::Watch watch(*pulse_);
+  bool is_silent = false;
+  const absl::Status status = Guard("c10d", [&] {
     std::vector<at::Tensor> tensors = {values};
-    (values.is_cuda() ? backends_->nccl : backends_->gloo)->allreduce(tensors)->wait();
+    const auto work = (values.is_cuda() ? backends_->nccl : backends_->gloo)->allreduce(tensors);
+    while (!is_silent && !AwaitATick(*work, values.is_cuda())) {
+      is_silent = watch.Pass(kTick) > rank_timeout_;
+    }
+    if (!is_silent) work->wait();
     return absl::OkStatus();
   });
-  time_spent_ += Clock::now() - start;
-  if (status.ok()) return status;
-  const std::string peer =
-      ranks_.world_size == 2 ? absl::StrCat("rank ", 1 - ranks_.rank) : "another rank";
-  if (values.is_cuda()) {
-    return absl::UnavailableError(absl::StrCat("rank ", ranks_.rank, " lost ", peer, " while ",
-                                               phase, ": ", status.message(),
-                                               "; NCCL_DEBUG=WARN tells more"));
+  if (status.ok() && !is_silent) return status;
+
+  std::string cause = "its connection closed; see its own output for the cause";
+  if (is_silent) {
+    cause = absl::StrCat("it has been silent for ", rank_timeout_.count(),
+                         " s; check it and its host, or raise --rank-timeout");
+  } else if (values.is_cuda()) {
+    cause = absl::StrCat(status.message(), "; NCCL_DEBUG=WARN tells more");
+  } else if (absl::StrContains(status.message(), "Timed out")) {
+    cause = "it is alive and does not go on; check it, or raise --timeout";
   }
-  const bool timed_out = status.message().find("Timed out") != std::string_view::npos;
-  return absl::UnavailableError(
-      absl::StrCat("rank ", ranks_.rank, " lost ", peer, " while ", phase,
-                   timed_out ? ": it did not answer in time; check it, or raise --timeout"
-                             : ": its connection closed; see its own output for the cause"));
+  // A closed connection does not say who closed first. A few beats do.
+  constexpr Seconds kTimeToName{4};
+  for (Seconds waited{0};
+       watch.Pass(kTick) < kTimeToName && ranks_.world_size > 2 && waited < 2 * kTimeToName;
+       waited += kTick) {
+    std::this_thread::sleep_for(kTick);
+  }
+  return absl::UnavailableError(absl::StrCat("rank ", ranks_.rank, " lost ",
+                                             NameLost(ranks_, watch.Suspect()), " while ", phase,
+                                             ": ", cause));
 }
 
 absl::Status Group::Sum(std::span<float> values, std::string_view phase) {

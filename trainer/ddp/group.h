@@ -21,16 +21,19 @@ struct Device;
 namespace khop {
 
 struct Backends;
+class Pulse;
 
 // The ranks of one job. All must make the same calls in the same order. `phase` completes the
 // sentence "lost the other ranks while ...". A job of one rank opens no socket.
 class Group {
  public:
   // Fails if a rank stays away, comes twice, or has other `settings`. Tensors on a GPU then go
-  // through NCCL, and all else through Gloo.
+  // through NCCL, and all else through Gloo. A rank is lost once it has been silent for
+  // `rank_timeout`.
   static absl::StatusOr<std::unique_ptr<Group>> Join(
       const Ranks& ranks, const std::map<std::string, std::string>& settings,
-      const WaitPolicy& wait, const c10::Device& device);
+      const WaitPolicy& wait, const c10::Device& device,
+      Seconds rank_timeout = kDefaultRankTimeout);
   ~Group();
 
   const Ranks& ranks() const { return ranks_; }
@@ -56,9 +59,15 @@ class Group {
   Seconds time_spent() const { return time_spent_; }
 
  private:
-  explicit Group(Ranks ranks);
+  Group(Ranks ranks, Seconds rank_timeout);
+
+  absl::Status AllReduce(const at::Tensor& values, std::string_view phase);
 
   Ranks ranks_;
+  Seconds rank_timeout_;
+  std::unique_ptr<Pulse> pulse_;
+  // Once a rank is lost, every call fails so.
+  absl::Status loss_;
   std::unique_ptr<Backends> backends_;
   Seconds time_spent_{0};
 };

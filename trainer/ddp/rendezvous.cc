@@ -115,15 +115,17 @@ absl::StatusOr<std::shared_ptr<gloo::transport::Device>> ChooseDevice(const Rank
 
 absl::StatusOr<Backends> Connect(const StorePointer& store, const Ranks& ranks,
                                  const WaitPolicy& wait, c10::Device device) {
-  // Twice the time, so that a rank which waits for a shard gets to say so first.
-  const auto options = c10d::ProcessGroupGloo::Options::create(InMilliseconds(2 * wait.timeout));
+  // The pulse finds a dead rank. This is for one that hangs alive, and must outlast a batch that
+  // waits for a shard at every hop.
+  const auto options = c10d::ProcessGroupGloo::Options::create(
+      InMilliseconds(std::max<Seconds>(10 * wait.timeout, std::chrono::minutes(30))));
   options->threads = 1;
   KHOP_ASSIGN_OR_RETURN(options->devices.emplace_back(), ChooseDevice(ranks));
   // Gloo greets on standard output, which is for results.
   std::cout.setstate(std::ios::failbit);
   const absl::Cleanup unmute = [] { std::cout.clear(); };
-  Backends backends{
-      c10::make_intrusive<c10d::ProcessGroupGloo>(store, ranks.rank, ranks.world_size, options)};
+  Backends backends{store, c10::make_intrusive<c10d::ProcessGroupGloo>(store, ranks.rank,
+                                                                       ranks.world_size, options)};
   if constexpr (KHOP_WITH_CUDA) {
     const auto own_keys = c10::make_intrusive<c10d::PrefixStore>("nccl", store);
     if (device.is_cuda()) backends.nccl = NewNcclBackend(own_keys, ranks, options->timeout, device);

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <torch/csrc/distributed/c10d/Backend.hpp>
+#include <torch/csrc/distributed/c10d/Store.hpp>
 
 #include "base/patience.h"
 #include "trainer/ranks.h"
@@ -10,6 +11,8 @@
 namespace khop {
 
 struct Backends {
+  // With keys of this attempt's own.
+  c10::intrusive_ptr<c10d::Store> store;
   c10::intrusive_ptr<c10d::Backend> gloo;
   // Null unless the ranks compute on GPUs.
   c10::intrusive_ptr<c10d::Backend> nccl;

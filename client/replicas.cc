@@ -1,0 +1,88 @@
+#include "client/replicas.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "absl/random/random.h"
+#include "base/random.h"
+
+namespace khop {
+
+Replicas::Replicas(Sighting first)
+    : first_(std::move(first)), turn_(absl::Uniform<uint32_t>(absl::BitGen())) {
+  Offer(first_);
+}
+
+std::shared_ptr<const Sighting> Replicas::Borrow() {
+  const Clock::time_point now = Clock::now();
+  const absl::MutexLock lock(mutex_);
+  const Replica* best = nullptr;
+  std::tuple<bool, int64_t, uint64_t> least;
+  // Not plain rotation, which a batch's fixed number of calls could fall in step with.
+  uint64_t lot = Mix(++turn_);
+  for (const auto& [address, replica] : replicas_) {
+    const decltype(least) cost{now < replica.shunned_until, replica.server.use_count(),
+                               lot = Mix(lot)};
+    if (replica.is_lost || (best != nullptr && least < cost)) continue;
+    best = &replica;
+    least = cost;
+  }
+  return best == nullptr ? nullptr : best->server;
+}
+
+void Replicas::Lose(const Sighting& server, Fault fault) {
+  constexpr int kMostDoublings = 6;
+  const absl::MutexLock lock(mutex_);
+  const auto found = replicas_.find(server.entry.address());
+  // A call can fail after its server has been confirmed anew.
+  if (found == replicas_.end() || found->second.server.get() != &server) return;
+  Replica& replica = found->second;
+  if (std::exchange(replica.is_lost, true) || fault == Fault::kGone) return;
+  replica.shunned_until =
+      Clock::now() + std::chrono::seconds(4 << std::min(replica.unsound_times++, kMostDoublings));
+}
+
+bool Replicas::IsLost(const Sighting& server) const {
+  const absl::MutexLock lock(mutex_);
+  const auto found = replicas_.find(server.entry.address());
+  return found == replicas_.end() || found->second.is_lost;
+}
+
+bool Replicas::HasOtherThan(const Sighting& server) const {
+  const absl::MutexLock lock(mutex_);
+  return std::ranges::any_of(replicas_, [&](const auto& each) {
+    return !each.second.is_lost && each.first != server.entry.address();
+  });
+}
+
+bool Replicas::CouldHelp(const rpc::ServerEntry& entry) const {
+  return entry.fingerprint() == first_.entry.fingerprint() &&
+         ChunkRange{entry.first_chunk(), entry.end_chunk()}.Contains(first_.chunks());
+}
+
+void Replicas::AddLeads(std::span<const rpc::ServerEntry> listed, bool is_whole,
+                        std::vector<rpc::ServerEntry>& leads) {
+  const absl::MutexLock lock(mutex_);
+  std::erase_if(replicas_, [&](const auto& each) {
+    return is_whole && each.second.is_lost &&
+           std::ranges::count(listed, each.first, &rpc::ServerEntry::address) == 0;
+  });
+  for (const auto& [address, replica] : replicas_) {
+    if (replica.is_lost) leads.push_back(replica.server->entry);
+  }
+  for (const rpc::ServerEntry& entry : listed) {
+    if (CouldHelp(entry) && !replicas_.contains(entry.address())) leads.push_back(entry);
+  }
+}
+
+// Its own answer counts, so a server that restarts at its old address needs no tracker.
+void Replicas::Offer(const Sighting& sighting) {
+  if (!CouldHelp(sighting.description.entry())) return;
+  const absl::MutexLock lock(mutex_);
+  Replica& replica = replicas_[sighting.entry.address()];
+  if (replica.server != nullptr && !replica.is_lost) return;
+  replica.server = std::make_shared<const Sighting>(sighting);
+  replica.is_lost = false;
+}
+
+}  // namespace khop
