@@ -1,5 +1,7 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(nanobind CONFIG REQUIRED HINTS "${Python_SITELIB}/nanobind/cmake")
+# The environment's nanobind serves any Python.
+file(GLOB nanobind_folders "$ENV{CONDA_PREFIX}/lib/python3*/site-packages/nanobind/cmake")
+find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folders} "${Python_SITELIB}/nanobind/cmake")
 
 # The importable package is python/khop in the build folder.
 set(package "${PROJECT_BINARY_DIR}/python/khop")

@@ -4,6 +4,7 @@ import itertools
 from typing import Any
 
 from khop._arrays import Array, to_torch
+from khop._input_nodes import InputNodes
 from khop.blocks import Block, Blocks
 from khop.schema import Schema
 
@@ -34,18 +35,18 @@ def _edge_attributes(arrays: dict[str, Array], counts: list[int]) -> dict[str, A
     return {**_tensors(arrays), "num_sampled_edges": counts}
 
 
-def to_pyg(lent: Lent, of_seeds: dict[str, Any], schema: Schema, seed_type: int) -> Any:
+def to_pyg(lent: Lent, of_seeds: dict[str, Any], schema: Schema, inputs: InputNodes) -> Any:
     from torch_geometric.data import Data, HeteroData
 
     vertices = list(itertools.starmap(_vertex_attributes, lent["vertices"]))
     edges = list(itertools.starmap(_edge_attributes, lent["edges"]))
-    if len(vertices) == len(edges) == 1:
+    if len(vertices) == len(edges) == 1 and not inputs.names_type:
         data = Data()
         # Quicker than keywords, which shows on small batches.
         data.stores[0].update(vertices[0] | edges[0] | of_seeds)
         return data
     batch = HeteroData(loss_weight=of_seeds.pop("loss_weight"))
-    vertices[seed_type] |= of_seeds
+    vertices[inputs.type_number] |= of_seeds
     for name, attributes in zip(schema.node_types, vertices, strict=True):
         batch[name].update(attributes)
     for (name, ends), attributes in zip(schema.edge_types.items(), edges, strict=True):

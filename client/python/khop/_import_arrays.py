@@ -71,6 +71,10 @@ def _with_arrays(part: Part, keywords: Keywords) -> Keywords:
         if keyword in _MATCHED_BY_ROW or not is_table(value):
             with _naming(_argument(keyword, part)):
                 converted[keyword] = _shaped(keyword, as_array(value))
+    # Integers with gaps have just become floats.
+    were_integers = getattr(getattr(keywords.get("y"), "dtype", None), "kind", "") in ("i", "u")
+    if were_integers and converted["y"].dtype.kind == "f" and converted["y"].ndim == 1:
+        converted.setdefault("label_kind", "class")
     return converted
 
 
@@ -82,6 +86,11 @@ def _shaped(keyword: str, array: NDArray[Any]) -> NDArray[Any]:
             raise ValueError(f"its shape is {array.shape}, not (2, E); pass pairs as edges")
         if array.ndim != 2 or 2 not in array.shape:
             raise ValueError(f"its shape is {array.shape}, not (E, 2) or (2, E)")
+    elif keyword in ("x", "edge_attr") and array.dtype.kind in "iu":
+        if np.any(array.astype(np.float32).astype(array.dtype) != array):
+            raise ValueError(
+                "float32 would round its integers; convert it yourself if that is fine"
+            )
     elif array.dtype.kind not in NUMERIC_KINDS and array.ndim > 1:
         # As from a data frame whose columns differ in type, or whose only column holds names.
         return array.ravel() if array.shape[1:] == (1,) else array.astype(np.float64)
@@ -155,6 +164,8 @@ def _save(part: Part, keywords: Keywords, time_unit: str, scratch: Scratch) -> K
             flags[flag] = value
         elif isinstance(value, np.ndarray):
             with _naming(argument):
+                if keyword == "y" and not {"unlabelled", "label_kind"} & {*keywords}:
+                    _refuse_signs(value)
                 flags[flag] = _save_array(value, keyword, argument, scratch)
             implied |= _implied_by(keyword, value, time_unit)
         else:
@@ -164,6 +175,13 @@ def _save(part: Part, keywords: Keywords, time_unit: str, scratch: Scratch) -> K
         _list_vertices_by_times(flags, _argument("node_time", part), len(times))
     settled = set(map(flag_of, flags))
     return {flag: value for flag, value in implied.items() if flag_of(flag) not in settled} | flags
+
+
+def _refuse_signs(labels: NDArray[Any]) -> None:
+    if labels.dtype.kind == "i" and np.unique(labels).tolist() == [-1, 1]:
+        raise ValueError(
+            "it holds only -1 and 1, and -1 means no label; use 0, or pass unlabelled=-1"
+        )
 
 
 def _save_array(array: NDArray[Any], keyword: str, argument: str, scratch: Scratch) -> Path:
@@ -189,8 +207,7 @@ def _implied_by(keyword: str, array: NDArray[Any], time_unit: str) -> Keywords:
     if array.ndim == 2 and array.shape[1] > 1:
         are_indicators = np.all((array == 0) | (array == 1) | np.isnan(array))
         return {"label_kind": "several" if are_indicators else "real"}
-    # Of floats, the importer sees for itself whether they are classes or targets.
-    kind = {} if array.dtype.kind == "f" else {"label_kind": "class"}
+    kind = {"label_kind": "real" if array.dtype.kind == "f" else "class"}
     return {"keep_class_numbers": True, **kind}
 
 

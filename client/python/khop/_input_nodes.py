@@ -14,6 +14,7 @@ from khop.graph import Graph
 @dataclass(frozen=True)
 class InputNodes:
     type_number: int
+    names_type: bool
     seeds: _core.Seeds
     # Equal where the seeds and their order are.
     digest: str
@@ -39,16 +40,26 @@ def resolve(graph: Graph, given: object, shuffle: bool) -> InputNodes:
     if given is None or isinstance(given, str):
         split = "val" if given == "valid" else given
         seeds = graph._core.seeds_of_split(number, split, in_id_order=not shuffle)
-        return InputNodes(number, seeds, f"{number}/{split}")
+        return InputNodes(number, node_type is not None, seeds, f"{number}/{split}")
     vector = as_vector(given)
     is_mask = vector.dtype == bool
+    if is_mask and hasattr(given, "iloc"):
+        raise ValueError("a frame's rows need not be in the order of the ids; pass `ids[mask]`")
     ids = graph._to_core(number, _ids_in(vector, graph, node_type) if is_mask else vector)
     digest = hashlib.sha256(json.dumps(ids).encode() if isinstance(ids, list) else ids.data)
     seeds = graph._core.seeds_of_ids(number, ids)
-    return InputNodes(number, seeds, f"{number}/{digest.hexdigest()[:16]}", is_list=not is_mask)
+    return InputNodes(
+        number,
+        node_type is not None,
+        seeds,
+        f"{number}/{digest.hexdigest()[:16]}",
+        is_list=not is_mask,
+    )
 
 
 def _ids_in(mask: Array, graph: Graph, node_type: str | None) -> Array:
+    if graph._type(graph._type_number(node_type)).text_ids:
+        raise ValueError("a mask needs integer ids; pass the text ids that it selects")
     ids = graph.ids(node_type)
     if len(mask) != len(ids):
         raise ValueError(f"the mask has {len(mask)} entries for {len(ids)} vertices")

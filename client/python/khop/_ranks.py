@@ -1,10 +1,11 @@
-"""Checks that all ranks share one loader's seeds.
+"""Checks that the ranks which split a loader's seeds go through it together.
 
 They meet in the process group's store. A collective would hang if one rank never came, or pair up
 with the script's own.
 """
 
-import itertools
+import collections
+import contextlib
 import json
 import os
 import sys
@@ -16,59 +17,75 @@ import torch.distributed as dist
 _REMEDY = "pass distributed=False to a loader whose seeds are this rank's alone"
 _QUIET_SECONDS = 5
 
-# Loaders pair up across ranks in the order of their first passes.
-_loader_numbers = itertools.count()
+# How often this process has had each meeting, which pairs it with the other ranks' turn.
+_turns: collections.Counter[str] = collections.Counter()
 
 
-def rank_and_world_size() -> tuple[int, int]:
-    if dist.is_available() and dist.is_initialized():
-        return dist.get_rank(), dist.get_world_size()
-    return 0, 1
+def members_of(group: "dist.ProcessGroup | None") -> list[int]:
+    """Their global ranks, or none without `torch.distributed`."""
+    if not (dist.is_available() and dist.is_initialized()):
+        return []
+    return dist.get_process_group_ranks(group or dist.distributed_c10d._get_default_group())
 
 
-class RollCall:
-    """One for each loader. Every rank answers at the start of each pass."""
+class Meeting:
+    """This rank has come to `subject`, and says `words`. It does not wait."""
 
-    def __init__(self, timeout: float) -> None:
-        self._timeout, self._passes = timeout, 0
-        self._rank, self._world_size = rank_and_world_size()
+    def __init__(self, members: list[int], subject: str, words: object = None) -> None:
         # torchrun's store outlives a restart.
         attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+        subject = f"khop/{attempt}/{hash(tuple(members)):x}/{subject}"
+        _turns[subject] += 1
+        self.name = f"{subject}/{_turns[subject]}"
+        self._keys = {rank: f"{self.name}/{rank}" for rank in members}
         self._store = dist.distributed_c10d._get_default_store()
-        self._prefix = f"khop/{attempt}/{next(_loader_numbers)}"
+        self._store.set(self._keys[dist.get_rank()], json.dumps(words))
 
-    def answer(self, terms: dict[str, Any], seed: int) -> int:
-        """Returns the number of the pass."""
-        self._passes += 1
-        self._store.set(f"{self._prefix}/{self._passes}/{self._rank}", json.dumps([terms, seed]))
-        return self._passes
-
-    def confirm(self, number: int) -> int:
-        """Waits until all ranks have begun that pass on equal terms, and returns rank 0's seed."""
-        keys = [f"{self._prefix}/{number}/{rank}" for rank in range(self._world_size)]
-        self._await(keys)
-        answers = [json.loads(answer) for answer in self._store.multi_get(keys)]
-        expected, seed = answers[0]
-        for rank, (terms, _) in enumerate(answers):
-            for name in (name for name in expected if terms[name] != expected[name]):
-                raise ValueError(
-                    f"ranks 0 and {rank} differ in their loader's {name} ({expected[name]} and "
-                    f"{terms[name]}). khop splits the seeds among the ranks, so give all the same, "
-                    f"or {_REMEDY}"
-                )
-        return int(seed)
-
-    def _await(self, keys: list[str]) -> None:
-        start, has_told = time.monotonic(), False
+    def await_all(self, timeout: float) -> dict[int, Any]:
+        """Each rank's words."""
+        start, has_told, keys = time.monotonic(), False, list(self._keys.values())
         while not self._store.check(keys):
             waited = time.monotonic() - start
-            if waited > self._timeout or (waited > _QUIET_SECONDS and not has_told):
-                late = [str(rank) for rank, key in enumerate(keys) if not self._store.check([key])]
-                what = f"rank {', '.join(late)} to go through the same loader"
-                if late and waited > self._timeout:
+            if waited > timeout or (waited > _QUIET_SECONDS and not has_told):
+                late = [
+                    str(rank) for rank, key in self._keys.items() if not self._store.check([key])
+                ]
+                what = f"rank {', '.join(late)} to go through the same epoch of the same loader"
+                if late and waited > timeout:
                     raise TimeoutError(
-                        f"gave up after {self._timeout:g} s waiting for {what}; {_REMEDY}"
+                        f"gave up after {timeout:g} s waiting for {what}; make every pass on all "
+                        f"ranks, even a look at one batch, raise `timeout`, or {_REMEDY}"
                     )
-                print(f"khop: waiting up to {self._timeout:g} s for {what}", file=sys.stderr)
+                print(f"khop: waiting up to {timeout:g} s for {what}", file=sys.stderr)
                 has_told = True
             time.sleep(min(0.001 + waited / 10, 0.05))
+        return dict(zip(self._keys, map(json.loads, self._store.multi_get(keys)), strict=True))
+
+
+class Agreement:
+    """That all ranks have one loader on equal terms. Loaders pair up in the order of first use."""
+
+    def __init__(
+        self, members: list[int], terms: dict[str, Any], seed: int, timeout: float
+    ) -> None:
+        meeting = Meeting(members, "loader", [terms, seed])
+        answers = meeting.await_all(timeout)
+        expected, first_seed = answers[members[0]]
+        for rank, (other, _) in answers.items():
+            for name in (name for name in expected if other[name] != expected[name]):
+                raise ValueError(
+                    f"ranks {members[0]} and {rank} differ in their loader's {name} "
+                    f"({expected[name]} and {other[name]}). khop splits the seeds among the ranks, "
+                    f"so give all the same, or {_REMEDY}"
+                )
+        self.members, self.seed = members, int(first_seed)
+        self._name, self._timeout = meeting.name, timeout
+
+    def report(self, epoch: int, step: int) -> Meeting:
+        """For a rank that has used the first batch of the pass that began there."""
+        return Meeting(self.members, f"{self._name}/{epoch}/{step}")
+
+    def confirm(self, report: Meeting) -> None:
+        # If the store has ended with rank 0, that rank has made this check.
+        with contextlib.suppress(dist.DistError):
+            report.await_all(self._timeout)

@@ -1,7 +1,6 @@
 """Minibatches for PyG and DGL."""
 
 import atexit
-import contextlib
 import enum
 import os
 import weakref
@@ -13,7 +12,8 @@ import torch
 from khop import _core, _input_nodes
 from khop._arrays import Layout, as_count, as_fanouts, as_layout, to_torch
 from khop._batches import Lent, to_blocks, to_pyg
-from khop._ranks import RollCall, rank_and_world_size
+from khop._ranks import Agreement, Meeting, members_of
+from khop.blocks import Blocks
 from khop.graph import Graph
 
 # PyG's and DataLoader's arguments that concern only worker processes or the graph in memory.
@@ -24,7 +24,7 @@ _WITHOUT_EFFECT = {
 # Those that khop takes at their defaults only.
 _FIXED = {
     **dict.fromkeys(("input_time", "time_attr", "weight_attr", "transform_sampler_output")),
-    **dict.fromkeys(("neighbor_sampler", "sampler", "batch_sampler")),
+    **dict.fromkeys(("neighbor_sampler", "sampler", "batch_sampler", "collate_fn", "input_id")),
     **{"replace": False, "disjoint": False, "directed": True},
     **{"subgraph_type": "directional", "temporal_strategy": "uniform"},
 }
@@ -71,7 +71,8 @@ class NeighborLoader:
             `GCNConv(..., normalize=False)`.
         attributes: Without them, a batch has only ids and edges.
         distributed: Whether the ranks of `torch.distributed` split the seeds among them. By default
-            they do if the loader shuffles.
+            they do if the loader shuffles. A process group splits them among its own ranks.
+        timeout: How long to wait for those ranks, in seconds; 0 takes the graph's.
         seed: Keys the shuffle and the sampling. By default it is drawn from `generator` or from
             PyTorch's own. Ranks that split the seeds take rank 0's.
     """
@@ -92,15 +93,18 @@ class NeighborLoader:
         layout: Layout = "subgraph",
         gcn_norm: bool = False,
         attributes: bool = True,
-        distributed: bool | None = None,
+        distributed: "bool | torch.distributed.ProcessGroup | None" = None,
+        timeout: float = 0,
         seed: int | None = None,
         **others: object,
     ) -> None:
         if not isinstance(data, Graph):
             raise TypeError("`data` comes from khop.open, khop.connect or khop.import_graph")
         _check_others(others)
+        if transform is Blocks.to_dgl and layout != "blocks":
+            raise ValueError("DGL's blocks need layout='blocks'")
         self.data, self.transform = data, transform
-        self.batch_size = as_count("batch_size", batch_size, 1)
+        self._batch_size = as_count("batch_size", batch_size, 1)
         self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
         self._threads = as_count("num_workers", num_workers) or _default_threads(data)
         self._pins = pin_memory and torch.cuda.is_available()
@@ -111,7 +115,11 @@ class NeighborLoader:
         )
         self._arrays.check(data._core)
         self._inputs = _input_nodes.resolve(data, input_nodes, self._shuffle)
-        self._is_split = self._shuffle if distributed is None else distributed
+        self._is_split = self._shuffle if distributed is None else bool(distributed)
+        self._group = None if isinstance(distributed, int) else distributed
+        if not 0 <= timeout < float("inf"):
+            raise ValueError(f"`timeout` is a number of seconds, not {timeout}")
+        self._timeout = timeout or data._timeout
         if seed is None:
             seed = int(
                 torch.empty((), dtype=torch.int64, device="cpu").random_(generator=generator)
@@ -120,14 +128,22 @@ class NeighborLoader:
 
         # Where the next pass begins, and how far the latest has come.
         self._next = self._reached = (0, 0)
-        self._roll_call: RollCall | None = None
-        self._has_agreed = False
-        # After a whole pass its stream has begun the next: what it was made for, and the stream.
+        self._agreement: Agreement | None = None
+        # A stream that has begun the next pass, after what it was made for.
         self._parked: tuple[object, _core.Stream] | None = None
 
     def __len__(self) -> int:
         """The steps of an epoch, which are the same on every rank."""
         return self._schedule().steps_per_epoch(len(self._inputs.seeds))
+
+    @property
+    def batch_size(self) -> int:
+        return self._batch_size
+
+    @property
+    def dataset(self) -> range:
+        """As in PyG, its length is the number of seeds."""
+        return range(len(self._inputs.seeds))
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass that epoch. Without it, the epochs count up from 0."""
@@ -136,7 +152,7 @@ class NeighborLoader:
         self._reached = self._next
 
     def state_dict(self) -> dict[str, Any]:
-        """The place after the latest batch. It is the same on all ranks that split the seeds."""
+        """The place after the latest batch. Rank 0's serves all ranks that split the seeds."""
         epoch, step = self._reached
         return {"seed": self._seed, "epoch": epoch, "step": step, "order": self._order()}
 
@@ -150,17 +166,23 @@ class NeighborLoader:
                     f"{state['order'][name]}, and this loader {own}"
                 )
         self._next = self._reached = (epoch, step)
-        self._seed, self._has_agreed = seed, False
+        self._seed, self._agreement = seed, None
 
     def __iter__(self) -> Iterator[Any]:
-        epoch, step = self._next
-        unconfirmed = self._call_roll(epoch, step) if self._ranks()[1] > 1 else None
-        stream = self._stream_at(epoch, step)
-        self._next, self._reached = (epoch + 1, 0), (epoch, step)
-        return self._pass(stream, epoch, step, unconfirmed)
+        members = self._members()
+        if len(members) < 2:
+            self._agreement = None
+        elif self._agreement is None or self._agreement.members != members:
+            self._agreement = Agreement(members, self._order(), self._seed, self._timeout)
+            self._seed = self._agreement.seed
+        return _Pass(self, *self._next)
+
+    def _members(self) -> list[int]:
+        return members_of(self._group) if self._is_split else []
 
     def _ranks(self) -> tuple[int, int]:
-        return rank_and_world_size() if self._is_split else (0, 1)
+        members = self._members()
+        return (members.index(torch.distributed.get_rank()), len(members)) if members else (0, 1)
 
     def _schedule(self) -> _core.Schedule:
         rank, world_size = self._ranks()
@@ -176,61 +198,25 @@ class NeighborLoader:
             "input_nodes": self._inputs.digest,
             "global batch size": self.batch_size * self._ranks()[1],
             "shuffle": self._shuffle,
+            "drop_last": self._drop_last,
         }
 
-    def _call_roll(self, epoch: int, step: int) -> int | None:
-        """Returns the pass's number if it is yet to be confirmed.
-
-        Only a first pass waits at its start. Later, rank 0 may still be evaluating or saving.
-        """
-        self._roll_call = self._roll_call or RollCall(self.data._timeout)
-        terms = self._order() | {"drop_last": self._drop_last, "epoch and step": [epoch, step]}
-        number = self._roll_call.answer(terms, self._seed)
-        if self._has_agreed:
-            return number
-        self._seed, self._has_agreed = self._roll_call.confirm(number), True
-        return None
-
-    def _stream_at(self, epoch: int, step: int) -> _core.Stream | None:
+    def _stream_at(self, batch_number: int) -> _core.Stream:
         parked, self._parked = self._parked, None
-        if len(self) == 0:
-            return None
-        if (
-            parked
-            and parked[0] == (self._seed, self._ranks(), epoch, step)
-            and parked[1] in _streams
-        ):
+        purpose = self._seed, self._ranks(), batch_number
+        if parked and parked[0] == purpose and parked[1] in _streams:
             return parked[1]
         del parked
-        if (epoch + 1) * len(self._inputs.seeds) >= 2**62:
-            raise ValueError(f"the epoch {epoch} is too large")
         stream = _core.Stream(
             self.data._core,
             self._inputs.seeds,
             self._arrays,
             self._schedule(),
-            first_batch=epoch * len(self) + step,
+            first_batch=min(batch_number, 2**63 - 1),
             threads=self._threads,
         )
         _streams.add(stream)
         return stream
-
-    def _pass(
-        self, stream: _core.Stream | None, epoch: int, first: int, unconfirmed: int | None
-    ) -> Iterator[Any]:
-        seed, ranks = self._seed, self._ranks()
-        if stream is not None:
-            for step in range(first, len(self)):
-                batch = self._finish(stream.next(), ranks[1])
-                self._reached = (epoch, step + 1)
-                yield batch
-                del batch
-            self._parked = ((seed, ranks, epoch + 1, 0), stream)
-        self._reached = (epoch + 1, 0)
-        if self._roll_call is not None and unconfirmed is not None:
-            # The store has ended with rank 0, which has made this check itself.
-            with contextlib.suppress(torch.distributed.DistError):
-                self._roll_call.confirm(unconfirmed)
 
     def _finish(self, lent: Lent, world_size: int) -> Any:
         size = len(lent["input_id"])
@@ -243,7 +229,57 @@ class NeighborLoader:
         if self._in_blocks:
             batch = to_blocks(lent, of_seeds, self._gcn_norm)
         else:
-            batch = to_pyg(lent, of_seeds, self.data.schema, self._inputs.type_number)
+            batch = to_pyg(lent, of_seeds, self.data.schema, self._inputs)
         if self._pins:
             batch = batch.pin_memory()
         return batch if self.transform is None else self.transform(batch)
+
+
+class _Pass(Iterator[Any]):
+    """One epoch from the step `first` on. After an exception, `next` tries the same batch again."""
+
+    def __init__(self, loader: NeighborLoader, epoch: int, first: int) -> None:
+        self._loader, self._epoch, self._first, self._step = loader, epoch, first, first
+        self._steps, self._seed, self._ranks = len(loader), loader._seed, loader._ranks()
+        self._agreement = loader._agreement
+        self._report: Meeting | None = None
+        self._stream = self._open() if first < self._steps else None
+        loader._next, loader._reached = (epoch + 1, 0), (epoch, first)
+
+    def __len__(self) -> int:
+        return self._steps
+
+    def __next__(self) -> Any:
+        if self._agreement is not None and self._step > self._first:
+            self._keep_in_step(self._agreement)
+        if self._step >= self._steps:
+            self._end()
+            raise StopIteration
+        # A stream that fails has passed over the batch.
+        stream, self._stream = self._stream or self._open(), None
+        lent = stream.next()
+        self._stream, self._step = stream, self._step + 1
+        self._loader._reached = (self._epoch, self._step)
+        return self._loader._finish(lent, self._ranks[1])
+
+    def _open(self) -> _core.Stream:
+        return self._loader._stream_at(self._epoch * self._steps + self._step)
+
+    def _keep_in_step(self, agreement: Agreement) -> None:
+        """Ranks that train together have all used a batch before any asks for its last one.
+
+        So they need not wait here, however long rank 0 evaluates between epochs. A rank that goes
+        through a pass alone finds the others still at their first batch, or in another epoch.
+        """
+        self._report = self._report or agreement.report(self._epoch, self._first)
+        if self._step >= self._steps - 1:
+            agreement.confirm(self._report)
+            self._agreement = None
+
+    def _end(self) -> None:
+        loader = self._loader
+        if loader._reached[0] == self._epoch:
+            loader._reached = (self._epoch + 1, 0)
+        if self._stream is not None:
+            purpose = self._seed, self._ranks, (self._epoch + 1) * self._steps
+            loader._parked, self._stream = (purpose, self._stream), None

@@ -40,9 +40,9 @@ def seeds_of(batches):
     return [batch.n_id[: batch.batch_size].tolist() for batch in batches]
 
 
-def cases(graph, impatient, rank):
-    def loader(seeds="train", on=graph, **options):
-        return khop.NeighborLoader(on, [2], seeds, batch_size=8, **options)
+def cases(graph, rank):
+    def loader(seeds="train", **options):
+        return khop.NeighborLoader(graph, [2], seeds, batch_size=8, **options)
 
     def resumed():
         first = loader(shuffle=True)
@@ -51,21 +51,29 @@ def cases(graph, impatient, rank):
         second.load_state_dict(first.state_dict())
         return seen + seeds_of(second)
 
-    def in_other_epochs():
-        each = loader(shuffle=True)
-        list(each)
-        each.set_epoch(5 + rank)
-        list(each)
-
     def empty_subgraph():
         (batch,) = loader([0], shuffle=True, gcn_norm=True)
         return len(GCNConv(6, 2, normalize=False)(batch.x, batch.edge_index, batch.edge_weight))
 
-    def once_more_on_rank_0():
-        each = loader(on=impatient, shuffle=True)
-        dist.barrier()
+    def after_an_epoch(extra, sets_epoch=False):
+        """Rank 0 alone does `extra`. The others stay at a first batch until it has done."""
+        each = loader(shuffle=True)
         list(each)
-        return rank == 0 and list(each)
+        each._agreement._timeout = 120 if sets_epoch else 1
+        held = iter(each if rank else ())
+        first = list(itertools.islice(held, 1))
+        try:
+            if rank == 0:
+                extra(each)
+        finally:
+            dist.barrier()
+        if rank == 0 and sets_epoch:
+            each.set_epoch(1)
+        return sets_epoch and seeds_of([*first, *held] if rank else each)
+
+    def in_groups():
+        groups = [dist.new_group(members) for members in ([0, 2], [1])]
+        return seeds_of(loader(shuffle=True, distributed=groups[rank % 2]))
 
     own = graph.split("train")[rank::3]
     yield "trained", lambda: train(graph, 7, DistributedDataParallel)
@@ -76,17 +84,19 @@ def cases(graph, impatient, rank):
     yield "own seeds", lambda: seeds_of(loader(own, shuffle=True, distributed=False))
     yield "split twice", lambda: list(loader(own, shuffle=True))
     yield "resumed", resumed
-    yield "in other epochs", in_other_epochs
+    yield "in groups", in_groups
     yield "empty subgraph", empty_subgraph
-    yield "once more on rank 0", once_more_on_rank_0
-    yield "shuffled on rank 0", lambda: rank == 0 and list(loader(on=impatient, shuffle=True))
+    yield "a pass on rank 0", lambda: after_an_epoch(list)
+    yield "a peek on rank 0", lambda: after_an_epoch(lambda each: (next(iter(each)), list(each)))
+    yield "a peek and set_epoch", lambda: after_an_epoch(lambda each: next(iter(each)), True)
+    yield "shuffled on rank 0", lambda: rank == 0 and list(loader(shuffle=True, timeout=1))
 
 
 def main(tracker):
     dist.init_process_group("gloo")
-    graph, impatient = (khop.connect(tracker, local_shards="none", timeout=t) for t in (120, 3))
+    graph = khop.connect(tracker, local_shards="none")
     outcomes = {}
-    for name, case in cases(graph, impatient, dist.get_rank()):
+    for name, case in cases(graph, dist.get_rank()):
         try:
             outcomes[name] = case()
         except (ValueError, TimeoutError) as error:

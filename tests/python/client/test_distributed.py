@@ -35,14 +35,20 @@ def test_three_ranks(awkward, cluster, start):
         torch.testing.assert_close(weights, expected, atol=1e-5, rtol=0)
 
     train = graph.split("train").tolist()
-    for name in ("shuffled", "unshuffled and split", "own seeds", "resumed"):
+    for name in (
+        "shuffled",
+        "unshuffled and split",
+        "own seeds",
+        "resumed",
+        "a peek and set_epoch",
+    ):
         assert flat(*by_rank[name]) == train, name
         assert list(map(len, by_rank[name])) == [4] * 3, name
     assert flat(by_rank["unshuffled on rank 0"][0]) == train
     assert [rows > 0 for rows in by_rank["empty subgraph"]] == [False, False, True]
-    for name, cause in (("split twice", "input_nodes"), ("in other epochs", "epoch and step")):
-        assert all(f"differ in their loader's {cause}" in each for each in by_rank[name]), name
-    for name in ("once more on rank 0", "shuffled on rank 0"):
+    assert flat(*by_rank["in groups"][::2]) == flat(by_rank["in groups"][1]) == train
+    assert all("differ in their loader's input_nodes" in each for each in by_rank["split twice"])
+    for name in ("a pass on rank 0", "a peek on rank 0", "shuffled on rank 0"):
         assert "waiting for rank 1, 2" in by_rank[name][0], name
         assert "distributed=False" in by_rank[name][0], name
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 
+import pandas as pd
 import pytest
 import torch
 
@@ -118,6 +119,8 @@ def test_pygs_other_arguments_are_accepted(graph):
         ({"batch_size": 1.5}, TypeError, "integer"),
         ({"layout": "dgl"}, ValueError, "'subgraph' or 'blocks'"),
         ({"input_nodes": [0, 0]}, ValueError, "0 is listed twice"),
+        ({"input_nodes": pd.Series([True] * 150)}, ValueError, "a frame's rows"),
+        ({"transform": khop.Blocks.to_dgl}, ValueError, "need layout"),
         ({"input_nodes": [5]}, KeyError, "the id 5"),
         ({"input_nodes": "holdout"}, KeyError, "no 'holdout' split"),
         ({"input_nodes": torch.ones(3, dtype=torch.bool)}, ValueError, "3 entries for 150"),

@@ -131,7 +131,7 @@ def test_features_may_come_in_any_form(x):
 @pytest.mark.parametrize(
     ("keywords", "classes", "labels"),
     [
-        ({"y": [[2.0], [np.nan], [0.0]]}, ["0", "1", "2"], ["2", None, "0"]),
+        ({"y": [[2.0], [np.nan], [0.0]], "label_kind": "class"}, ["0", "1", "2"], ["2", None, "0"]),
         ({"y": np.ma.masked_equal([1, 9, 0], 9)}, ["0", "1"], ["1", None, "0"]),
         ({"y": [True, True, True]}, ["0", "1"], ["1", "1", "1"]),
         ({"y": [1, 255, -100], "unlabelled": [255, -100]}, ["0", "1"], ["1", None, None]),
@@ -265,6 +265,8 @@ def test_dictionaries_of_frames_make_a_typed_graph():
         ({"x": {"a": X / X}}, r"^x\['a'\], row 0"),
         ({"x": X, "y": [1, 2]}, "^y has 2 rows"),
         ({"x": X[:2], "edge_index": EDGE_INDEX}, "^edge_index, .* x has no node 3"),
+        ({"x": torch.full((5, 1), 2**24 + 1)}, "^x: float32 would round"),
+        ({"y": torch.tensor([1, -1, 1, 1, -1])}, "^y: it holds only -1 and 1"),
         ({"x": X.view(5, 1, 2)}, "^x has 3 dimensions"),
         ({"x": [[1, 2], [3]]}, "^x: "),
         ({"y": [0, -100]}, "^y.*-100 is not a class number.* unlabelled, .* label_kind='real'$"),

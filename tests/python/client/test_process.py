@@ -63,12 +63,16 @@ def test_a_wait_lets_other_threads_run_and_outlasts_a_restart(generated, cluster
     restart.join()
 
 
-def test_a_lost_server_raises(generated, cluster):
+def test_a_lost_server_raises_and_loses_no_seed(generated, cluster):
     served = cluster(generated, 2)
-    loader = khop.NeighborLoader(khop.connect(served.tracker, local_shards="none", timeout=2), [2])
+    graph = khop.connect(served.tracker, local_shards="none", timeout=2, cache_size=0)
+    batches, seen = iter(khop.NeighborLoader(graph, [2], batch_size=50)), []
     served.servers[0].kill()
     with pytest.raises(TimeoutError, match="shard 0/2"):
-        list(loader)
+        seen.extend(batches)
+    served.serve(0)
+    seen.extend(batches)
+    assert [id_ for batch in seen for id_ in batch.input_id.tolist()] == list(range(3000))
 
 
 def test_leaving_a_loop_ends_its_threads(generated):
