@@ -1,3 +1,5 @@
+find_package(OpenSSL 3 REQUIRED)
+
 khop_library(khop_base
   SOURCES buffer.cc files.cc network.cc patience.cc resources.cc
   PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::time
@@ -5,4 +7,7 @@ khop_library(khop_base
          absl::cleanup absl::function_ref absl::int128)
 
 # Apart, so that the layers that know nothing of gRPC cannot reach it.
-khop_library(khop_base_rpc SOURCES rpc.cc PUBLIC khop_base gRPC::grpc++)
+khop_library(khop_base_rpc
+  SOURCES access.cc certificates.cc credentials_folder.cc dual_port.cc gate.cc rpc.cc rpc_access.cc
+  PUBLIC khop_base gRPC::grpc++
+  PRIVATE absl::no_destructor OpenSSL::Crypto)

@@ -12,12 +12,15 @@ namespace grpc {
 class ChannelInterface;
 class ClientContext;
 class Server;
+class ServerBuilder;
 class Service;
 class Status;
 }  // namespace grpc
 
 // Every gRPC channel and server of khop is set up here.
 namespace khop {
+
+class DualPort;
 
 // The largest reply. Most come in far smaller pieces.
 inline constexpr int kMaxMessageBytes = 256 << 20;
@@ -31,6 +34,7 @@ std::shared_ptr<grpc::ChannelInterface> OpenChannel(const std::string& address,
 void SetTimeout(grpc::ClientContext& context, Seconds timeout);
 
 grpc::Status ToGrpc(const absl::Status& status);
+// UNAUTHENTICATED exactly when one side refused the other's credentials, in the handshake or after.
 absl::Status FromGrpc(const grpc::Status& status);
 
 // What gRPC itself may spend on one server's calls.
@@ -41,24 +45,33 @@ struct RpcLimits {
   size_t buffer_bytes = size_t{256} << 20;
 };
 
-// Serves one service. Destruction lets calls finish for a moment, then cancels the rest.
+// Serves one service to the callers that `access` admits, and gRPC's health check to anyone.
+// Destruction lets calls finish for a moment, then cancels the rest.
 class RpcServer {
  public:
-  // Port 0 takes a free one.
+  // Port 0 takes a free one. Beyond loopback, `access` must be fit for a network.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(const HostPort& listen,
                                                           std::shared_ptr<grpc::Service> service,
                                                           const Access& access = {},
                                                           const RpcLimits& limits = {});
-  RpcServer(std::shared_ptr<grpc::Service> service, std::unique_ptr<grpc::Server> server,
-            HostPort address);
   ~RpcServer();
 
   // The numeric address that it listens on.
   const HostPort& address() const { return address_; }
 
+  // From now on the health check says NOT_SERVING. Calls are still answered.
+  void BeginDraining();
+
  private:
+  RpcServer();
+
+  absl::Status ListenPlainly(grpc::ServerBuilder& builder, const Access& access);
+  absl::Status ListenWithTls(grpc::ServerBuilder& builder, const Access& access);
+
   std::shared_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
+  // Only with TLS. Otherwise gRPC listens itself.
+  std::unique_ptr<DualPort> port_;
   HostPort address_;
 };
 

@@ -21,7 +21,8 @@ set_source_files_properties(command.cc PROPERTIES
   COMPILE_DEFINITIONS KHOP_VERSION="${PROJECT_VERSION}")
 
 # A server starts without loading Arrow or LibTorch, so those commands are executables of their own.
-add_executable(khop khop_main.cc bench.cc children.cc info.cc run.cc sample.cc serve.cc stats.cc)
+add_executable(khop
+  khop_main.cc bench.cc children.cc credentials.cc info.cc run.cc sample.cc serve.cc stats.cc)
 target_link_libraries(khop PRIVATE khop_cli khop_warnings nlohmann_json::nlohmann_json)
 
 add_executable(khop-import import_display.cc import_main.cc)

@@ -72,7 +72,8 @@ Children::~Children() {
   }
 }
 
-absl::Status Children::Start(const Launch& launch, int output) {
+absl::Status Children::Start(Launch launch, int output) {
+  launch.variables.insert(exported_.begin(), exported_.end());
   const pid_t parent = getpid();
   const pid_t pid = fork();
   if (pid < 0) return SystemError(LastError(), "cannot start ", launch.name);

@@ -28,6 +28,10 @@ class Children {
   // Stops them, the latest first.
   ~Children();
 
+  // Sets a variable for all that start from now on. Secrets go this way, since any user can read a
+  // command line.
+  void Export(const std::string& name, const std::string& value) { exported_[name] = value; }
+
   // Starts one that is meant to finish.
   absl::Status StartJob(const Launch& launch);
   // Starts one that is meant to keep running, and returns the line that it prints once ready.
@@ -43,13 +47,14 @@ class Children {
     bool is_job;
   };
 
-  absl::Status Start(const Launch& launch, int output);
+  absl::Status Start(Launch launch, int output);
   // Asks first, and insists after a while or at a second Ctrl-C.
   void StopJobs();
   // Takes note of signals and of children that ended, for at most `timeout`.
   absl::Status Watch(Seconds timeout);
 
   Signals signals_;
+  std::map<std::string, std::string> exported_;
   std::vector<Child> running_;
 };
 

@@ -29,6 +29,8 @@ constexpr auto kListings = std::to_array<Listing>({
     {"import", "khop-import", "Turn tables or arrays into a stored graph",
      "khop import --edges edges.csv --nodes nodes.csv --undirected --out graph"},
     {"info", "khop", "Describe a stored graph", "khop info graph --servers 4"},
+    {"credentials", "khop", "Make the certificates and the token of a cluster",
+     "khop credentials /shared/credentials"},
     {"tracker", "khop", "Run the RPC tracker", "khop tracker --listen 127.0.0.1:7000"},
     {"serve", "khop", "Serve one shard of a graph",
      "khop serve graph --shard 0/2 --tracker /shared/tracker"},

@@ -35,6 +35,7 @@ void Print(std::string_view text);
 void RejectUnlessOk(const absl::Status& status);
 
 Action DefineBench(CLI::App& command);
+Action DefineCredentials(CLI::App& command);
 Action DefineGenerate(CLI::App& command);
 Action DefineImport(CLI::App& command);
 Action DefineInfo(CLI::App& command);

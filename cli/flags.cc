@@ -1,5 +1,7 @@
 #include "cli/flags.h"
 
+#include <stdexcept>
+
 #include "absl/strings/numbers.h"
 #include "tracker/tracker.h"
 
@@ -103,6 +105,35 @@ void AddSource(CLI::App& command, Source& source) {
   AddTracker(group, source.tracker);
   group.require_option(1);
   AddClientFlags(command, source);
+  AddCredentials(command);
+  command.parse_complete_callback([&command, &source] {
+    if (source.tracker.empty()) return;
+    const absl::StatusOr<Access> access = Access::ForClient(CredentialsFolder(command));
+    // A failure, and not a wrong call.
+    if (!access.ok()) throw std::runtime_error(std::string(access.status().message()));
+    source.access = *access;
+  });
+}
+
+void AddCredentials(CLI::App& command) {
+  command.add_option("--credentials")
+      ->description(
+          absl::StrCat("A folder from `khop credentials`; by default $", kCredentialsVariable))
+      ->type_name("DIR");
+}
+
+CLI::Option* AddInsecure(CLI::App& command) {
+  return command.add_flag("--insecure", "Without credentials, serve anyone beyond loopback");
+}
+
+Access::Folder CredentialsFolder(const CLI::App& command) {
+  const CLI::Option& flag = *command.get_option("--credentials");
+  return flag.empty() ? Access::Folder() : flag.results().back();
+}
+
+absl::StatusOr<Access> ServerAccess(const CLI::App& command) {
+  const CLI::Option& insecure = *command.get_option("--insecure");
+  return Access::ForServer(CredentialsFolder(command), !insecure.empty() && insecure.as<bool>());
 }
 
 std::vector<CLI::Option*> AddAddressFlags(CLI::App& command, ServerOptions& options) {
@@ -112,7 +143,8 @@ std::vector<CLI::Option*> AddAddressFlags(CLI::App& command, ServerOptions& opti
               ->default_str(options.listen.host),
           AddParsed(command, "--advertise", options.advertise, ParseAdvertised,
                     "The name or address by which clients reach this host")
-              ->type_name("HOST")};
+              ->type_name("HOST"),
+          AddInsecure(command)};
 }
 
 }  // namespace khop

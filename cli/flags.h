@@ -41,10 +41,17 @@ void AddSeed(CLI::App& command, uint64_t& seed);
 
 // How a client treats its servers. Returns the flags.
 std::vector<CLI::Option*> AddClientFlags(CLI::App& command, Source& source);
-// Those, and exactly one of --graph and --tracker.
+// Those, --credentials, and exactly one of --graph and --tracker.
 void AddSource(CLI::App& command, Source& source);
 
-// --listen and --advertise. Returns the flags.
+void AddCredentials(CLI::App& command);
+CLI::Option* AddInsecure(CLI::App& command);
+// Once parsed: what --credentials says, if it was given.
+Access::Folder CredentialsFolder(const CLI::App& command);
+// Once parsed, for a command with both flags.
+absl::StatusOr<Access> ServerAccess(const CLI::App& command);
+
+// --listen, --advertise and --insecure. Returns the flags.
 std::vector<CLI::Option*> AddAddressFlags(CLI::App& command, ServerOptions& options);
 
 }  // namespace khop

@@ -5,6 +5,7 @@
 int main(int argc, char** argv) {
   constexpr auto kCommands = std::to_array<khop::Command>({
       {"bench", khop::DefineBench},
+      {"credentials", khop::DefineCredentials},
       {"info", khop::DefineInfo},
       {"run", khop::DefineRun},
       {"sample", khop::DefineSample},

@@ -1,3 +1,4 @@
+#include "base/credentials_folder.h"
 #include "cli/children.h"
 #include "cli/text.h"
 #include "cli/train_flags.h"
@@ -15,6 +16,7 @@ struct RunFlags {
   int replicas = 1;
   int trainers = 1;
   std::string tracker_kind = "rpc";
+  Access::Folder credentials;
   // These are parsed only to find a mistake before anything starts. The trainers get the text.
   Source source;
   TrainOptions training;
@@ -38,6 +40,20 @@ std::vector<std::string> TrainArguments(const RunFlags& flags, const std::string
   return arguments;
 }
 
+// The user's credentials, or else a new token, which keeps the host's other users out. That one is
+// also left in `own_folder`, where the user's `khop stats` can read it.
+absl::StatusOr<Access> ShareAccess(const Access::Folder& given, const Path& own_folder,
+                                   Children& children) {
+  KHOP_ASSIGN_OR_RETURN(const Access access, Access::ForServer(given, /*is_insecure=*/false));
+  if (given) children.Export(kCredentialsVariable, *given);
+  if (access.credentials().identifies_clients()) return access;
+  Credentials own;
+  KHOP_ASSIGN_OR_RETURN(own.token, NewToken());
+  KHOP_RETURN_IF_ERROR(WriteCredentialsFolder(own_folder, own));
+  children.Export(kTokenVariable, own.token);
+  return Access(std::move(own));
+}
+
 absl::Status Run(const RunFlags& flags) {
   KHOP_RETURN_IF_ERROR(CheckAhead(flags));
   KHOP_ASSIGN_OR_RETURN(
@@ -46,6 +62,11 @@ absl::Status Run(const RunFlags& flags) {
   std::filesystem::permissions(scratch.path(), std::filesystem::perms::owner_all);
   const Seconds timeout = flags.source.wait.timeout;
   Children children;
+  const Path own_credentials = scratch.path() / "credentials";
+  KHOP_ASSIGN_OR_RETURN(const Access access,
+                        ShareAccess(flags.credentials, own_credentials, children));
+  // NCCL would listen on the host's outward interface.
+  children.Export("NCCL_SOCKET_IFNAME", "lo");
   std::string tracker = scratch.path() / "tracker";
   if (flags.tracker_kind == "rpc") {
     KHOP_ASSIGN_OR_RETURN(
@@ -58,6 +79,10 @@ absl::Status Run(const RunFlags& flags) {
         .name = (flags.replicas > 1 ? "a" : "the") + (" server of shard " + shard),
         .arguments = {"serve", "--shard", shard, "--tracker", tracker, "--", flags.graph}};
     KHOP_RETURN_IF_ERROR(children.StartService(launch, timeout).status());
+  }
+  if (std::filesystem::exists(own_credentials)) {
+    Tell(absl::StrCat("to look in: khop stats --tracker ", tracker, " --credentials ",
+                      own_credentials.native()));
   }
   Tell(absl::StrCat(flags.servers * flags.replicas, " server(s) and ", flags.trainers,
                     " trainer(s) use the tracker ", tracker));
@@ -75,7 +100,7 @@ absl::Status Run(const RunFlags& flags) {
                             {kRendezvousFileVariable, scratch.path() / "rendezvous"}}}));
   }
   KHOP_RETURN_IF_ERROR(children.AwaitJobs());
-  KHOP_ASSIGN_OR_RETURN(const ClusterStats stats, ReadClusterStats(tracker));
+  KHOP_ASSIGN_OR_RETURN(const ClusterStats stats, ReadClusterStats(tracker, access));
   Print("\n" + FormatStats(stats));
   return absl::OkStatus();
 }
@@ -96,9 +121,13 @@ Action DefineRun(CLI::App& command) {
       ->transform(Between(1, kMaxProcesses));
   command.add_option("--tracker-kind", flags->tracker_kind, "How trainers find the servers")
       ->check(CLI::IsMember({"rpc", "file"}));
+  AddCredentials(command);
   flags->forwarded = AddClientFlags(command, flags->source);
   std::ranges::copy(AddTrainFlags(command, flags->training), std::back_inserter(flags->forwarded));
-  return [flags] { return Run(*flags); };
+  return [flags, &command] {
+    flags->credentials = CredentialsFolder(command);
+    return Run(*flags);
+  };
 }
 
 }  // namespace khop

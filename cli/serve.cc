@@ -14,14 +14,16 @@ Action DefineServe(CLI::App& command) {
       ->default_str(options->shard.ToString());
   AddTracker(command, options->tracker)->required();
   AddAddressFlags(command, *options);
+  AddCredentials(command);
   const auto parent = std::make_shared<pid_t>(0);
   command
       .add_option("--parent", *parent, "Stop once this process is no longer the server's parent")
       ->transform(Between(1, std::numeric_limits<pid_t>::max()))
       ->type_name("PID")
       ->default_str("");
-  return [options, parent]() -> absl::Status {
+  return [options, parent, &command]() -> absl::Status {
     const Signals signals;
+    KHOP_ASSIGN_OR_RETURN(options->access, ServerAccess(command));
     KHOP_ASSIGN_OR_RETURN(const auto server, ShardServer::Start(*options));
     Print(
         absl::StrCat("serving shard ", options->shard.ToString(), " at ", server->address(), "\n"));
@@ -39,9 +41,12 @@ Action DefineTracker(CLI::App& command) {
             "Where to serve; without a port, on a free one")
       ->type_name("HOST[:PORT]")
       ->default_str(listen->host);
-  return [listen]() -> absl::Status {
+  AddInsecure(command);
+  AddCredentials(command);
+  return [listen, &command]() -> absl::Status {
     const Signals signals;
-    KHOP_ASSIGN_OR_RETURN(const auto server, StartTrackerServer(*listen));
+    KHOP_ASSIGN_OR_RETURN(const Access access, ServerAccess(command));
+    KHOP_ASSIGN_OR_RETURN(const auto server, StartTrackerServer(*listen, access));
     HostPort address = server->address();
     if (IsWildcard(address.host)) address.host = FirstExternalAddress().value_or("127.0.0.1");
     Print(absl::StrCat("grpc://", address.ToString(), "\n"));

@@ -74,7 +74,12 @@ Action DefineTrain(CLI::App& command) {
       .add_option("--local-rank,--local_rank", flags->local_rank,
                   "In place of LOCAL_RANK, as torch.distributed.launch passes it")
       ->transform(Between(0, std::numeric_limits<uint16_t>::max()));
-  return [flags] { return RunRank(*flags); };
+  return [flags, &command]() -> absl::Status {
+    if (!flags->serving.graph.empty()) {
+      KHOP_ASSIGN_OR_RETURN(flags->serving.access, ServerAccess(command));
+    }
+    return RunRank(*flags);
+  };
 }
 
 }  // namespace khop

@@ -15,7 +15,7 @@ absl::StatusOr<std::string> HostToPublish(const ServerOptions& options, const st
   if (!options.advertise.empty()) {
     if (IsLoopback(bound) && !IsLoopback(options.advertise)) {
       return Invalid("nobody could reach ", options.advertise, " while the server listens on ",
-                     bound, "; add --listen 0.0.0.0");
+                     bound, "; add --listen 0.0.0.0 and --credentials");
     }
     return options.advertise;
   }
@@ -45,7 +45,10 @@ rpc::ServerEntry NewEntry(const StoredGraph& graph, ShardSpec shard, const std::
 }  // namespace
 
 ShardServer::ShardServer() = default;
-ShardServer::~ShardServer() = default;
+
+ShardServer::~ShardServer() {
+  if (server_ != nullptr) server_->BeginDraining();
+}
 
 absl::StatusOr<std::unique_ptr<ShardServer>> ShardServer::Start(const ServerOptions& options) {
   KHOP_ASSIGN_OR_RETURN(const TrackerLocation tracker, ParseTrackerUri(options.tracker));

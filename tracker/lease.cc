@@ -9,6 +9,7 @@ namespace khop {
 absl::StatusOr<std::unique_ptr<Lease>> Lease::Take(std::unique_ptr<Tracker> tracker,
                                                    rpc::ServerEntry entry) {
   const absl::Status first = tracker->Publish(entry);
+  if (absl::IsUnauthenticated(first)) return first;
   if (!first.ok() && !absl::IsUnavailable(first)) return Within(first, "the tracker is unusable");
   std::unique_ptr<Lease> lease(new Lease(std::move(tracker), std::move(entry)));
   lease->renewer_ =
@@ -27,13 +28,15 @@ void Lease::KeepRenewing(const std::stop_token& stop) {
   // Many renewals to a lease, so that it survives a busy host or a slow file system.
   constexpr int kRenewalsPerLease = 10;
   const Seconds interval = std::chrono::milliseconds(entry_.lease_ms()) / kRenewalsPerLease;
-  bool failing = false;
+  absl::Status last;
   while (SleepFor(interval, stop)) {
     entry_.set_renewals(entry_.renewals() + 1);
     const absl::Status status = tracker_->Publish(entry_);
-    LOG_IF(WARNING, !failing && !status.ok()) << status.message() << "; serving and trying again";
-    LOG_IF(INFO, failing && status.ok()) << "registered with the tracker";
-    failing = !status.ok();
+    // A tracker that comes up and refuses this server is news, even after one that was down.
+    LOG_IF(WARNING, !status.ok() && status.code() != last.code())
+        << status.message() << "; serving and trying again";
+    LOG_IF(INFO, !last.ok() && status.ok()) << "registered with the tracker";
+    last = status;
   }
 }
 

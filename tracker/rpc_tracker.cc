@@ -38,6 +38,7 @@ class RpcTracker final : public Tracker {
     Reply reply;
     const absl::Status status = FromGrpc((stub_.*method)(&context, request, &reply));
     if (status.ok()) return reply;
+    if (absl::IsUnauthenticated(status)) return Within(status, "the tracker at ", address_);
     if (absl::IsUnimplemented(status)) {
       return Refused("what answers at ", address_, " is not a tracker; give the address that ",
                      "`khop tracker` printed");

@@ -22,8 +22,9 @@ using TrackerLocation = std::variant<HostPort, Path>;
 absl::StatusOr<TrackerLocation> ParseTrackerUri(std::string_view uri);
 
 // A directory of hints about servers. An entry may be stale, so a reader asks the server itself
-// before it believes one. A tracker that cannot be reached yet gives UNAVAILABLE. Threads may
-// share a tracker, and no call waits for more than a few seconds.
+// before it believes one. A tracker that cannot be reached yet gives UNAVAILABLE, and one whose
+// credentials do not match gives UNAUTHENTICATED. Threads may share a tracker, and no call waits
+// for more than a few seconds.
 class Tracker {
  public:
   // Contacts nothing, so it may be called before the tracker exists.

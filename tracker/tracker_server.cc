@@ -32,8 +32,9 @@ class TrackerService final : public rpc::Tracker::Service {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<RpcServer>> StartTrackerServer(const HostPort& listen) {
-  return RpcServer::Start(listen, std::make_shared<TrackerService>());
+absl::StatusOr<std::unique_ptr<RpcServer>> StartTrackerServer(const HostPort& listen,
+                                                              const Access& access) {
+  return RpcServer::Start(listen, std::make_shared<TrackerService>(), access);
 }
 
 }  // namespace khop

@@ -7,6 +7,7 @@
 namespace khop {
 
 // The RPC tracker. It serves until it is destroyed.
-absl::StatusOr<std::unique_ptr<RpcServer>> StartTrackerServer(const HostPort& listen);
+absl::StatusOr<std::unique_ptr<RpcServer>> StartTrackerServer(const HostPort& listen,
+                                                              const Access& access = {});
 
 }  // namespace khop

@@ -73,6 +73,7 @@ auto Graph::Ask(const Work& work) const {
 
 Graph::Graph(const Source& source)
     : tracker_(source.tracker),
+      access_(source.access),
       client_(std::make_unique<std::shared_ptr<const Client>>(Open(source))) {}
 
 nb::dict Graph::Describe() const {
@@ -94,7 +95,7 @@ nb::dict Graph::Describe() const {
 
 std::string Graph::Stats() const {
   return Ask([&](Router& /*router*/) {
-           return tracker_.empty() ? ClusterStats() : ReadClusterStats(tracker_);
+           return tracker_.empty() ? ClusterStats() : ReadClusterStats(tracker_, access_);
          })
       .ToJson();
 }

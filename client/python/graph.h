@@ -42,6 +42,7 @@ class Graph {
   auto Ask(const Work& work) const;
 
   std::string tracker_;
+  Access access_;
   ProcessLocal<std::shared_ptr<const Client>> client_;
 };
 

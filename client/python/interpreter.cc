@@ -20,6 +20,7 @@ PyObject* ExceptionFor(absl::StatusCode code, PyObject* missing) {
     case absl::StatusCode::kResourceExhausted:
       return PyExc_MemoryError;
     case absl::StatusCode::kPermissionDenied:
+    case absl::StatusCode::kUnauthenticated:
       return PyExc_PermissionError;
     case absl::StatusCode::kDataLoss:
       return PyExc_OSError;
@@ -32,9 +33,10 @@ PyObject* ExceptionFor(absl::StatusCode code, PyObject* missing) {
 
 void Check(const absl::Status& status, PyObject* missing) {
   if (status.ok()) return;
-  const std::string message = absl::StrReplaceAll(
-      status.message(),
-      {{"raise --timeout", "raise `timeout`"}, {"check --tracker", "check the tracker"}});
+  const std::string message =
+      absl::StrReplaceAll(status.message(), {{"raise --timeout", "raise `timeout`"},
+                                             {"check --tracker", "check the tracker"},
+                                             {"with --credentials", "with `credentials`"}});
   PyErr_Format(ExceptionFor(status.code(), missing), "%s", message.c_str());
   throw nb::python_error();
 }

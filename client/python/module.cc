@@ -22,14 +22,18 @@ void Announce(std::string_view line) {
 void BindGraph(nb::module_& module) {
   nb::class_<Graph>(module, "Graph")
       .def_static("open", [](const Path& path) { return Graph({.graph = path}); })
-      .def_static("connect",
-                  [](const std::string& tracker, const std::string& local_shards,
-                     size_t cache_bytes, double timeout) {
-                    return Graph({.tracker = tracker,
-                                  .local_shards = ValueOf(LocalShards::Parse(local_shards)),
-                                  .cache_bytes = cache_bytes,
-                                  .wait = {Seconds(timeout), Announce}});
-                  })
+      .def_static(
+          "connect",
+          [](const std::string& tracker, const std::string& local_shards, size_t cache_bytes,
+             double timeout, const std::optional<std::string>& credentials) {
+            return Graph(
+                {.tracker = tracker,
+                 .local_shards = ValueOf(LocalShards::Parse(local_shards)),
+                 .cache_bytes = cache_bytes,
+                 .wait = {Seconds(timeout), Announce},
+                 .access = ValueOf(Access::ForClient(credentials), PyExc_FileNotFoundError)});
+          },
+          "tracker"_a, "local_shards"_a, "cache_bytes"_a, "timeout"_a, "credentials"_a.none())
       .def("is_remote", [](const Graph& graph) { return graph.client()->has_remote_shards(); })
       .def("describe", &Graph::Describe)
       .def("stats", &Graph::Stats)

@@ -25,6 +25,8 @@ class LocalCluster:
 
     Attributes:
         tracker: What other processes on this host pass to `khop.connect` or as `--tracker`.
+        credentials: What they pass as `credentials`: the folder that KHOP_CREDENTIALS names if a
+            server can use it, and otherwise "".
     """
 
     def __init__(self, path: str | os.PathLike[str], servers: int, timeout: float) -> None:
@@ -37,6 +39,7 @@ class LocalCluster:
         self._servers: list[subprocess.Popen[bytes]] = []
         self._stop = weakref.finalize(self, _stop, self._servers, self._folder, os.getpid())
         self.tracker = str(self._folder / "tracker")
+        self.credentials = _credentials_for_servers()
         try:
             for shard in range(servers):
                 self._start(shard, servers)
@@ -79,6 +82,7 @@ class LocalCluster:
             self._servers.append(
                 subprocess.Popen(
                     [*command, "--", self._graph],
+                    env=os.environ | {"KHOP_CREDENTIALS": self.credentials},
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
@@ -98,6 +102,18 @@ class LocalCluster:
                 time.sleep(0.005)
             if server.returncode is not None:
                 raise failure(who, server.returncode, log.read_bytes())
+
+
+def _credentials_for_servers() -> str:
+    named = os.environ.get("KHOP_CREDENTIALS")
+    if not named:
+        return ""
+    folder = Path(named).absolute()
+    # The client's part of another cluster's folder must not keep this one from starting.
+    is_for_clients = os.access(folder / "ca.crt", os.F_OK) and not os.access(
+        folder / "server.key", os.R_OK
+    )
+    return "" if is_for_clients else str(folder)
 
 
 def _stop(servers: list[subprocess.Popen[bytes]], folder: Path, owner: int) -> None:

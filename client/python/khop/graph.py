@@ -47,11 +47,14 @@ def connect(
     local_shards: Literal["auto", "none"] | Iterable[int] = "auto",
     cache_size: int = 256 << 20,
     timeout: float = _DEFAULT_TIMEOUT,
+    credentials: str | os.PathLike[str] | None = None,
 ) -> "Graph":
     """Waits until every shard has a server at `tracker`: grpc://HOST:PORT, file:///DIR or a path.
 
     `local_shards` may be mapped instead of called, if their server is on this host. `cache_size`
     bounds the bytes of remote features that loaders keep. `timeout` bounds each wait, in seconds.
+    `credentials` is a folder from `khop credentials`: by default KHOP_CREDENTIALS, and none if "".
+    A server or tracker that refuses them raises PermissionError.
     """
     if not 0 < timeout < math.inf:
         raise ValueError(f"`timeout` is a number of seconds above 0, not {timeout}")
@@ -59,9 +62,19 @@ def connect(
         local_shards = [as_count("local_shards", each) for each in local_shards]
     listed = local_shards if isinstance(local_shards, str) else ",".join(map(str, local_shards))
     uri = os.fspath(tracker)
-    core = _core.Graph.connect(uri, listed or "none", as_count("cache_size", cache_size), timeout)
+    # A `LocalCluster` knows its own.
+    folder = getattr(tracker, "credentials", None) if credentials is None else credentials
+    if folder:
+        folder = str(Path(folder).expanduser().absolute())
+    cache_bytes = as_count("cache_size", cache_size)
+    core = _core.Graph.connect(uri, listed or "none", cache_bytes, timeout, folder)
     again = functools.partial(
-        connect, uri, local_shards=local_shards, cache_size=cache_size, timeout=timeout
+        connect,
+        uri,
+        local_shards=local_shards,
+        cache_size=cache_size,
+        timeout=timeout,
+        credentials=folder,
     )
     graph = Graph(core, again, timeout)
     # A `LocalCluster` stops once nothing refers to it.
