@@ -6,3 +6,4 @@ khop_library(khop_base
 
 # Apart, so that the layers that know nothing of gRPC cannot reach it.
 khop_library(khop_base_rpc SOURCES rpc.cc PUBLIC khop_base gRPC::grpc++)
+target_sources(khop_base PRIVATE mapping_faults.cc)

@@ -40,6 +40,7 @@ class MappedTransfer final : public Transfer {
       : graph_(graph), tasks_(tasks) {}
 
   absl::StatusOr<bool> Advance() override {
+    graph_.WatchFiles();
     for (const Task& task : tasks_) KHOP_RETURN_IF_ERROR(Perform(graph_, task));
     return true;
   }

@@ -1,5 +1,7 @@
 #include "graph/chunk.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 
@@ -39,7 +41,11 @@ Chunk::Chunk(Path path, MappedFile file, ChunkLayout layout)
     : file_(std::move(file)),
       checked_(layout.blocks()),
       layout_(std::move(layout)),
-      path_(std::move(path)) {}
+      path_(std::move(path)),
+      watch_(std::make_unique<Watch>(Stamp::Of(path_))) {
+  const auto stored = ValuesOf<uint64_t>(file_.bytes().subspan(layout_.data_bytes()));
+  checksums_.assign(stored.begin(), stored.end());
+}
 
 absl::StatusOr<Chunk> Chunk::Open(const Path& graph, const Schema& schema, int chunk) {
   const Path path = ChunkPath(graph, chunk);
@@ -52,7 +58,7 @@ absl::StatusOr<Chunk> Chunk::Open(const Path& graph, const Schema& schema, int c
   // A fault would bring small pages of the data too, which keep a huge page from forming.
   file.FetchTail(layout.data_bytes());
   Chunk opened(path, std::move(file), std::move(layout));
-  if (Checksum(opened.checksums()) != schema.chunk_digests[chunk]) {
+  if (Checksum(std::as_bytes(std::span(opened.checksums_))) != schema.chunk_digests[chunk]) {
     return Damaged(path.native(),
                    " is damaged or belongs to another graph; copy or import the graph again");
   }
@@ -60,16 +66,38 @@ absl::StatusOr<Chunk> Chunk::Open(const Path& graph, const Schema& schema, int c
 }
 
 bool Chunk::CheckBlocks(size_t first, size_t last) const {
-  const std::span<const uint64_t> expected = ValuesOf<uint64_t>(checksums());
+  // Reading past the file's end would raise SIGBUS.
+  if (watch_->is_cut) return false;
   for (size_t block = first; block <= last; ++block) {
     if (IsChecked(block)) continue;
-    if (Checksum(layout_.Block(file_.bytes().data(), block)) != expected[block]) return false;
+    if (Checksum(layout_.Block(file_.bytes().data(), block)) != checksums_[block]) return false;
     checked_[block].store(true, std::memory_order_relaxed);
   }
   return true;
 }
 
+Chunk::Stamp Chunk::Stamp::Of(const Path& path) {
+  struct stat info{};
+  if (stat(path.c_str(), &info) != 0) return {};
+  return {info.st_ino, static_cast<size_t>(info.st_size),
+          info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec};
+}
+
+void Chunk::LookForChange() const {
+  const Stamp now = Stamp::Of(path_);
+  // Removing or replacing the file leaves the mapped one as it was.
+  if (now.inode == 0 || now.inode != watch_->last.inode) return;
+  const bool has_changed = std::exchange(watch_->last, now) != now;
+  // A write sets the time before its bytes arrive, so the look after it forgets too.
+  if (!std::exchange(watch_->has_just_changed, has_changed) && !has_changed) return;
+  watch_->is_cut = now.size < layout_.file_bytes();
+  for (std::atomic<bool>& checked : checked_) checked = false;
+}
+
 absl::Status Chunk::Damage() const {
+  if (watch_->is_cut) {
+    return Damaged(path_.native(), " was truncated while in use; copy or import the graph again");
+  }
   return Damaged(path_.native(), " is damaged; copy or import the graph again");
 }
 

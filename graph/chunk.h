@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -61,19 +62,39 @@ class Chunk {
   // The error for a chunk that is not intact.
   absl::Status Damage() const;
 
+  // If the file was written to or cut since the last look, each block is checked again at its next
+  // use. One thread at a time may call this.
+  void LookForChange() const;
+
  private:
+  // What a write or a truncation changes.
+  struct Stamp {
+    uint64_t inode = 0;
+    size_t size = 0;
+    int64_t written_ns = 0;
+
+    // All zero if there is no such file.
+    static Stamp Of(const Path& path);
+    bool operator==(const Stamp&) const = default;
+  };
+  struct Watch {
+    Stamp last;
+    bool has_just_changed = false;
+    std::atomic<bool> is_cut = false;
+  };
+
   Chunk(Path path, MappedFile file, ChunkLayout layout);
 
   bool IsChecked(size_t block) const { return checked_[block].load(std::memory_order_relaxed); }
   bool CheckBlocks(size_t first, size_t last) const;
-  std::span<const std::byte> checksums() const {
-    return file_.bytes().subspan(layout_.data_bytes());
-  }
 
   MappedFile file_;
   mutable std::vector<std::atomic<bool>> checked_;
   ChunkLayout layout_;
   Path path_;
+  // A copy, since a file that is overwritten brings checksums of its own.
+  std::vector<uint64_t> checksums_;
+  std::unique_ptr<Watch> watch_;
 };
 
 }  // namespace khop

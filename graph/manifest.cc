@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/checksum.h"
+#include "graph/chunk.h"
 #include "proto/manifest.pb.h"
 
 namespace khop {
@@ -10,8 +11,9 @@ namespace {
 
 constexpr std::string_view kMagic = "KHOPGRF\n";
 constexpr size_t kMaxManifestBytes = size_t{128} << 20;
-// Keeps every sum of section sizes far from overflow.
+// Together they keep every sum of section sizes from overflow.
 constexpr int64_t kMaxSectionBytes = int64_t{1} << 44;
+constexpr int64_t kMaxSections = int64_t{1} << 19;
 
 void Encode(const Table& table, stored::Table& out) {
   out.set_name(table.name);
@@ -157,7 +159,10 @@ absl::StatusOr<Schema> Decode(const stored::Manifest& manifest) {
     return Damaged("the manifest lists ", schema.chunks(), " chunks and ", manifest.types_size(),
                    " vertex types");
   }
+  int64_t sections = 0;
   for (const stored::Table& table : manifest.tables()) {
+    sections += table.columns_size();
+    if (sections > kMaxSections) return Damaged("the manifest lists too many columns");
     KHOP_ASSIGN_OR_RETURN(schema.tables.emplace_back(), Decode(table, schema.chunks()));
   }
   for (const stored::VertexType& type : manifest.types()) {
@@ -201,7 +206,7 @@ absl::StatusOr<Schema> DecodeManifest(std::string_view content) {
                    kFormatVersion, "; upgrade khop");
   }
   stored::Manifest manifest;
-  if (file.fingerprint() != Fingerprint(file.manifest()) ||
+  if (file.format_version() < 1 || file.fingerprint() != Fingerprint(file.manifest()) ||
       !manifest.ParseFromString(file.manifest())) {
     return damaged;
   }
@@ -213,11 +218,15 @@ absl::StatusOr<Schema> DecodeManifest(std::string_view content) {
 absl::StatusOr<std::string> ReadManifest(const Path& graph) {
   absl::StatusOr<std::string> content = ReadFile(ManifestPath(graph), kMaxManifestBytes);
   if (absl::IsPermissionDenied(content.status())) return content;
-  if (!content.ok() || !content->starts_with(kMagic)) {
-    return absl::NotFoundError(absl::StrCat(
-        graph.native(), " is not a stored graph; give the folder that `khop import` wrote"));
+  if (content.ok() && content->starts_with(kMagic)) return content;
+  std::error_code ignored;
+  if (content.ok() && std::filesystem::exists(ChunkPath(graph, 0), ignored)) {
+    return Damaged(ManifestPath(graph).native(),
+                   " is damaged or is not khop's; copy or import the graph again");
   }
-  return content;
+  return absl::NotFoundError(absl::StrCat(
+      graph.native(),
+      " is not a stored graph; give the folder that `khop import` wrote, with its manifest"));
 }
 
 }  // namespace khop

@@ -1,5 +1,8 @@
 #include "graph/stored_graph.h"
 
+#include <chrono>
+#include <limits>
+
 #include "base/resources.h"
 #include "graph/manifest.h"
 
@@ -10,7 +13,7 @@ absl::StatusOr<std::shared_ptr<const StoredGraph>> StoredGraph::Open(const Path&
   auto graph = std::make_shared<StoredGraph>();
   KHOP_ASSIGN_OR_RETURN(graph->manifest_, ReadManifest(path));
   absl::StatusOr<Schema> schema = DecodeManifest(graph->manifest_);
-  KHOP_RETURN_IF_ERROR(Within(schema.status(), path.native()));
+  KHOP_RETURN_IF_ERROR(Within(schema.status(), ManifestPath(path).native()));
   graph->schema_ = *std::move(schema);
   KHOP_ASSIGN_OR_RETURN(graph->range_, graph->schema_.ChunksOf(shard));
   graph->chunks_.reserve(graph->range_.end - graph->range_.begin);
@@ -32,6 +35,25 @@ absl::Status StoredGraph::Verify() const {
     if (!each.IsIntact()) return each.Damage();
   }
   return absl::OkStatus();
+}
+
+void StoredGraph::WatchFiles() const {
+  // Looking takes a system call per chunk, and is held to this fraction of one thread's time.
+  constexpr int64_t kPausePerLook = 250;
+  // So that a look that was descheduled does not put off the next for minutes.
+  constexpr int64_t kMaxPauseNs = 5'000'000'000;
+  const auto now = [] {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  };
+  const int64_t start = now();
+  int64_t due = next_look_.load(std::memory_order_relaxed);
+  if (start < due ||
+      !next_look_.compare_exchange_strong(due, std::numeric_limits<int64_t>::max())) {
+    return;
+  }
+  for (const Chunk& each : chunks_) each.LookForChange();
+  const int64_t end = now();
+  next_look_ = end + std::min(kPausePerLook * (end - start), kMaxPauseNs);
 }
 
 absl::Status StoredGraph::NotHeld(int table, Row row) const {

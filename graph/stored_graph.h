@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,6 +27,10 @@ class StoredGraph {
   // Checks every block, rather than each at its first use.
   absl::Status Verify() const;
 
+  // Call before each piece of work. Now and then it looks for files that were written to or cut
+  // while mapped, whose blocks must then pass their checksums again.
+  void WatchFiles() const;
+
   // The error for a row that is not in this shard.
   absl::Status NotHeld(int table, Row row) const;
 
@@ -34,6 +39,8 @@ class StoredGraph {
   Schema schema_;
   ChunkRange range_;
   std::vector<Chunk> chunks_;
+  // In nanoseconds of the steady clock.
+  mutable std::atomic<int64_t> next_look_ = 0;
 };
 
 // Finds the chunks of a table's rows. It is quickest for rows that ascend.

@@ -63,7 +63,10 @@ absl::Status FindVertices(const StoredGraph& graph, int type, std::span<const Us
       if (size == 0 || *place != ids[i]) continue;
       const Vertex* const vertex =
           reinterpret_cast<const Vertex*>(chunk->Section(table, vertex_column)) + (place - first);
-      if (!chunk->IsIntact(vertex, sizeof(Vertex))) return chunk->Damage();
+      if (!chunk->IsIntact(vertex, sizeof(Vertex)) || Number(*vertex) < 0 ||
+          Number(*vertex) >= schema.VerticesOf(type).rows()) {
+        return chunk->Damage();
+      }
       out[i] = *vertex;
     }
     ids = ids.subspan(searches.size());

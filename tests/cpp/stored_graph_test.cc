@@ -1,7 +1,10 @@
 #include "graph/stored_graph.h"
 
+#include <fstream>
 #include <random>
 
+#include "base/mapping_faults.h"
+#include "graph/checksum.h"
 #include "graph/manifest.h"
 #include "tests/cpp/batch_bytes.h"
 #include "tests/cpp/support.h"
@@ -16,6 +19,10 @@ class StoredGraphTest : public testing::Test {
   // Everything that the graph holds, through the sampler.
   absl::StatusOr<std::string> ReadAll() const {
     KHOP_ASSIGN_OR_RETURN(const auto client, Client::Open({.graph = path_}));
+    return ReadAll(client);
+  }
+
+  absl::StatusOr<std::string> ReadAll(const std::shared_ptr<const Client>& client) const {
     KHOP_ASSIGN_OR_RETURN(
         const auto loader,
         Loader::Create(client, Seeds::OfType(schema_, 0),
@@ -23,6 +30,25 @@ class StoredGraphTest : public testing::Test {
                         .schedule = {.global_batch_size = 1 << 20}}));
     KHOP_ASSIGN_OR_RETURN(const auto batch, loader->Next());
     return BytesOf(*batch);
+  }
+
+  // Keeps the file and its size, and moves its time on, however coarse the clock.
+  static void Overwrite(const Path& path, std::string_view content) {
+    const auto before = std::filesystem::last_write_time(path);
+    std::fstream(path, std::ios::in | std::ios::out | std::ios::binary) << content;
+    std::filesystem::last_write_time(path, before + std::chrono::seconds(1));
+  }
+
+  // As from a graph of the same shape: it differs in one bit, and has checksums to match.
+  std::string ForeignChunk(int chunk) const {
+    std::string content = Read(ChunkPath(path_, chunk));
+    const ChunkLayout layout(schema_.tables, chunk);
+    content[layout.SectionOffset(schema_.types[0].table,
+                                 schema_.VerticesOf(0).ColumnIndex("features"))] ^= 1;
+    const uint64_t sum =
+        Checksum(layout.Block(reinterpret_cast<const std::byte*>(content.data()), 0));
+    std::memcpy(&content[layout.data_bytes()], &sum, sizeof(sum));
+    return content;
   }
 
   ScratchFolder folder_ = NewFolder();
@@ -53,6 +79,103 @@ TEST_F(StoredGraphTest, AFlippedBitIsNamedBeforeItReachesABatch) {
     ASSERT_OK(WriteFile(file, intact));
   }
   ASSERT_OK(ReadAll().status());
+}
+
+std::string Mutated(std::string content, int kind, std::mt19937_64& random) {
+  const size_t at = random() % content.size();
+  switch (kind) {
+    case 0:
+      content[at] ^= static_cast<char>(1 << random() % 8);
+      break;
+    case 1:
+      content.resize(at);
+      break;
+    case 2:
+      content.insert(at, 1 + random() % 64, 'x');
+      break;
+    case 3:
+      std::fill_n(&content[at], std::min<size_t>(512, content.size() - at), 0);
+      break;
+    default:
+      // A chunk's checksums.
+      content[content.size() - 1 - at % 8] ^= 1;
+  }
+  return content;
+}
+
+TEST_F(StoredGraphTest, AnyMutationOfAnyFileGivesTheRightBatchOrNamesTheFile) {
+  const std::string expected = Must(ReadAll());
+  std::mt19937_64 random(1);
+  const auto expect_right_or_named = [&](const Path& file, const std::string& content) {
+    const std::string intact = Read(file);
+    ASSERT_OK(WriteFile(file, content));
+    if (const auto batch = ReadAll(); batch.ok()) {
+      EXPECT_TRUE(*batch == expected) << file;
+    } else {
+      EXPECT_THAT(batch.status(), FailsWith(file.native()));
+    }
+    ASSERT_OK(WriteFile(file, intact));
+  };
+  for (const std::string& name : Must(ListFolder(path_))) {
+    const Path file = path_ / name;
+    for (int trial = 0; trial < (file == ManifestPath(path_) ? 200 : 5); ++trial) {
+      expect_right_or_named(file, Mutated(Read(file), trial % 5, random));
+    }
+    expect_right_or_named(file, "");
+    expect_right_or_named(file,
+                          Read(ChunkPath(path_, static_cast<int>(random() % schema_.chunks()))));
+  }
+  // The magic bytes, the version, and the start of the fingerprint.
+  for (int bit = 0; bit < 8 * 13; ++bit) {
+    std::string content = Read(ManifestPath(path_));
+    content[bit / 8] ^= static_cast<char>(1 << bit % 8);
+    expect_right_or_named(ManifestPath(path_), content);
+  }
+}
+
+TEST_F(StoredGraphTest, AChunkOfAnotherGraphIsRefusedAtOnce) {
+  ASSERT_OK(WriteFile(ChunkPath(path_, 3), ForeignChunk(3)));
+  EXPECT_THAT(StoredGraph::Open(path_).status(),
+              FailsWith("chunk-0003 is damaged or belongs to another graph"));
+}
+
+TEST_F(StoredGraphTest, AChunkOverwrittenWhileMappedCannotBringItsOwnChecksums) {
+  const auto graph = Must(StoredGraph::Open(path_));
+  Overwrite(ChunkPath(path_, 3), ForeignChunk(3));
+  EXPECT_THAT(graph->Verify(), FailsWith("chunk-0003 is damaged"));
+}
+
+TEST_F(StoredGraphTest, BlocksThatHavePassedAreCheckedAgainOnceTheirFileChanges) {
+  const LocalCluster cluster(path_, 1);
+  const std::array clients = {Must(Client::Open({.graph = path_})),
+                              Must(Client::Open(cluster.Remote()))};
+  for (const auto& client : clients) ASSERT_OK(ReadAll(client).status());
+  Overwrite(ChunkPath(path_, 3), ForeignChunk(3));
+  for (const auto& client : clients) {
+    absl::Status status;
+    while (status.ok()) status = ReadAll(client).status();
+    EXPECT_TRUE(absl::IsDataLoss(status));
+    EXPECT_THAT(status, FailsWith("chunk-0003 is damaged"));
+  }
+}
+
+TEST_F(StoredGraphTest, AChunkTruncatedWhileMappedIsNamedUntilItIsRestored) {
+  const auto graph = Must(StoredGraph::Open(path_));
+  ASSERT_OK(graph->Verify());
+  const std::string intact = Read(ChunkPath(path_, 3));
+  std::filesystem::resize_file(ChunkPath(path_, 3), 0);
+  graph->WatchFiles();
+  EXPECT_THAT(graph->Verify(), FailsWith("chunk-0003 was truncated while in use"));
+  Overwrite(ChunkPath(path_, 3), intact);
+  graph->chunk(3).LookForChange();
+  ASSERT_OK(graph->Verify());
+}
+
+TEST_F(StoredGraphTest, AFaultInAMappedFileEndsTheProcessWithItsName) {
+  const auto graph = Must(StoredGraph::Open(path_));
+  std::filesystem::resize_file(ChunkPath(path_, 3), 0);
+  EXPECT_EXIT((ReportMappingFaults(), graph->Verify().IgnoreError()), testing::ExitedWithCode(1),
+              "^khop: /.*/chunk-0003 was truncated or became unreadable");
 }
 
 TEST_F(StoredGraphTest, ATruncatedChunkIsRefusedAtOnce) {
