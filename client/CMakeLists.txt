@@ -6,3 +6,4 @@ khop_library(khop_client
   PRIVATE khop_proto_packing hwy::hwy hwy::hwy_contrib nlohmann_json::nlohmann_json)
 set_source_files_properties(arrays.cc PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+target_sources(khop_client PRIVATE portions.cc value_checks.cc)

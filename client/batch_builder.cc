@@ -2,8 +2,13 @@
 
 #include <algorithm>
 
+#include "client/portions.h"
+
 namespace khop {
 namespace {
+
+// The deepest models that sample have about a hundred layers.
+constexpr size_t kMaxHops = 1024;
 
 // Makes room in `values` for a column of so many rows.
 GatherTarget TargetIn(Buffer<std::byte>& values, const Table& table, std::string_view name,
@@ -17,8 +22,14 @@ GatherTarget TargetIn(Buffer<std::byte>& values, const Table& table, std::string
 }  // namespace
 
 absl::Status CheckPlan(const Schema& schema, const Plan& plan) {
+  if (plan.fanouts.size() > kMaxHops) {
+    return Invalid("the fanout has ", plan.fanouts.size(), " hops, and the limit is ", kMaxHops);
+  }
   for (const int64_t fanout : plan.fanouts) {
     if (fanout < kAllNeighbours) return Invalid("the fanout ", fanout, " is not a count");
+    for (int relation = 0; relation < schema.relations.size(); ++relation) {
+      KHOP_RETURN_IF_ERROR(WithinFanoutLimit(schema, {relation, fanout}).status());
+    }
   }
   for (const ColumnRequest& column : plan.columns) {
     if (column.type < 0 || column.type >= schema.types.size() ||

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "client/value_checks.h"
+#include "proto/limits.h"
 #include "proto/packing.h"
 
 namespace khop {
@@ -10,11 +12,8 @@ namespace {
 
 absl::Status TooLong() { return Damaged("the reply holds more than was asked for"); }
 
-size_t CountRows(const Selection& selection) {
-  size_t count = 0;
-  for (const RowRun run : selection.runs) count += run.size;
-  return count;
-}
+// Without this, a stream could go on until its deadline.
+absl::Status Empty() { return Damaged("the reply holds nothing"); }
 
 void PackRows(const Selection& selection, rpc::Integers& packed) {
   thread_local Buffer<Row> rows;
@@ -23,45 +22,100 @@ void PackRows(const Selection& selection, rpc::Integers& packed) {
   Pack<Row>(rows, packed);
 }
 
-bool IsWhole(const SampleTask& task) {
-  if (task.out->counts.size() != CountRows(task.vertices)) return false;
-  uint64_t unclaimed = task.out->sources.size();
-  if (task.out->edge_rows.size() != (task.spec.with_edge_rows ? unclaimed : 0)) return false;
-  for (const uint64_t count : task.out->counts) {
-    if (count > unclaimed) return false;
-    unclaimed -= count;
-  }
-  return unclaimed == 0;
-}
-
 }  // namespace
 
 SampleExchange::SampleExchange(std::span<const Task> tasks) : tasks_(tasks) {
-  for (const Task& task : tasks_) task.out->clear();
+  for (const Task& task : tasks_) {
+    task.out->counts.resize(task.kept_counts);
+    task.out->sources.resize(task.kept_edges);
+    task.out->edge_rows.resize(task.spec.with_edge_rows ? task.kept_edges : 0);
+    tallies_.push_back({.uncounted_vertices = task.vertices.CountRows()});
+  }
 }
 
 rpc::SampleRequest SampleExchange::MakeRequest() const {
   Request request;
+  request.set_accepts_part(true);
   for (const Task& task : tasks_) {
     Request::Task& encoded = *request.add_tasks();
     encoded.set_relation(task.spec.relation);
     encoded.set_fanout(task.spec.fanout);
     encoded.set_key(task.spec.key);
     encoded.set_with_edge_rows(task.spec.with_edge_rows);
+    encoded.set_skipped_edges(task.skipped_edges);
     PackRows(task.vertices, *encoded.mutable_vertices());
   }
   return request;
 }
 
 absl::Status SampleExchange::Accept(const Reply& reply) {
-  if (reply.task() < 0 || reply.task() >= tasks_.size()) return TooLong();
-  Neighbours& out = *tasks_[reply.task()].out;
-  KHOP_RETURN_IF_ERROR(Unpack(reply.counts(), out.counts));
-  KHOP_RETURN_IF_ERROR(Unpack(reply.edge_rows(), out.edge_rows));
-  return Unpack(reply.neighbours(), out.sources);
+  if (ended_early_ || reply.task() < 0 || reply.task() >= tasks_.size()) return TooLong();
+  ended_early_ = reply.ends_early();
+  if (!ended_early_ && reply.counts().data().empty() && reply.neighbours().data().empty()) {
+    return Empty();
+  }
+  KHOP_RETURN_IF_ERROR(AcceptCounts(reply.counts(), tasks_[reply.task()], tallies_[reply.task()]));
+  return AcceptEdges(reply, tasks_[reply.task()], tallies_[reply.task()]);
 }
 
-bool SampleExchange::IsComplete() const { return std::ranges::all_of(tasks_, IsWhole); }
+absl::Status SampleExchange::AcceptCounts(const rpc::Integers& packed, const Task& task,
+                                          Tally& tally) {
+  KHOP_ASSIGN_OR_RETURN(Unpacker unpacker, Unpacker::Open(packed));
+  const size_t size = unpacker.remaining();
+  if (size == 0) return absl::OkStatus();
+  if (size > tally.uncounted_vertices) return TooLong();
+  Buffer<int64_t>& counts = task.out->counts;
+  if (counts.size() == task.kept_counts) tally.received_edges = task.skipped_edges;
+  unpacker.Read(size, counts);
+  tally.uncounted_vertices -= size;
+  const size_t limit =
+      std::min<size_t>(EdgeLimitOf(task.spec.fanout), task.edges.end - task.edges.begin);
+  for (const uint64_t count : std::span(counts).last(size)) {
+    if (count > limit || __builtin_add_overflow(tally.counted_edges, count, &tally.counted_edges)) {
+      return Damaged("the reply gives a vertex ", count, " edges, where it can have ", limit);
+    }
+  }
+  if (counts[task.kept_counts] < task.skipped_edges) {
+    return Damaged("the reply gives a vertex fewer edges than an earlier one did");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SampleExchange::AcceptEdges(const Reply& reply, const Task& task, Tally& tally) {
+  KHOP_ASSIGN_OR_RETURN(Unpacker sources, Unpacker::Open(reply.neighbours()));
+  KHOP_ASSIGN_OR_RETURN(Unpacker rows, Unpacker::Open(reply.edge_rows()));
+  const size_t size = sources.remaining();
+  tally.received_edges += size;
+  edges_ += size;
+  if (tally.received_edges > tally.counted_edges || edges_ > kMaxCallEdges) return TooLong();
+  if (rows.remaining() != (task.spec.with_edge_rows ? size : 0)) {
+    return Damaged("the reply holds ", rows.remaining(), " edge rows for ", size, " neighbours");
+  }
+  sources.Read(size, task.out->sources);
+  if (!AreWithin(std::span(task.out->sources).last(size), task.sources)) {
+    return Damaged("the reply names a neighbour that the graph lacks");
+  }
+  rows.Read(size, task.out->edge_rows);
+  if (task.spec.with_edge_rows &&
+      !AreWithin(std::span(task.out->edge_rows).last(size), task.edges)) {
+    return Damaged("the reply names an edge that the shard lacks");
+  }
+  return absl::OkStatus();
+}
+
+bool SampleExchange::IsComplete() const {
+  // A server that ended sooner could keep its client asking for ever.
+  if (ended_early_ && edges_ + kMaxFanout < kMaxCallEdges) return false;
+  for (size_t i = 0; i < tasks_.size(); ++i) {
+    const size_t missing = tallies_[i].counted_edges - tallies_[i].received_edges;
+    if (!ended_early_ && (missing > 0 || tallies_[i].uncounted_vertices > 0)) return false;
+    if (missing == 0) continue;
+    if (tasks_[i].spec.fanout != kAllNeighbours || missing > tasks_[i].out->counts.back()) {
+      return false;
+    }
+  }
+  return true;
+}
 
 GatherExchange::GatherExchange(std::span<const Task> tasks) : tasks_(tasks) {
   for (const Task& task : tasks_) {
@@ -87,6 +141,7 @@ rpc::GatherRequest GatherExchange::MakeRequest() const {
 
 // The cord's chunks are gRPC's own receive buffers, so this is the client's only copy.
 absl::Status GatherExchange::Accept(const Reply& reply) {
+  if (reply.data().empty()) return Empty();
   for (std::string_view bytes : reply.data().Chunks()) {
     while (!bytes.empty()) {
       if (IsComplete()) return TooLong();
@@ -98,6 +153,8 @@ absl::Status GatherExchange::Accept(const Reply& reply) {
       if (destination.empty()) ++next_;
     }
   }
+  if (!IsComplete()) return absl::OkStatus();
+  for (const Task& task : tasks_) KHOP_RETURN_IF_ERROR(CheckValues(task));
   return absl::OkStatus();
 }
 
@@ -110,7 +167,14 @@ rpc::FindRequest FindExchange::MakeRequest() const {
 
 absl::Status FindExchange::Accept(const Reply& reply) {
   if (received_ + reply.vertices_size() > task_.ids.size()) return TooLong();
-  for (const int64_t vertex : reply.vertices()) task_.vertices[received_++] = Vertex{vertex};
+  if (reply.vertices().empty()) return Empty();
+  for (const int64_t number : reply.vertices()) {
+    const Vertex vertex{number};
+    if (vertex != kNoVertex && (number < task_.found.begin || number >= task_.found.end)) {
+      return Damaged("the reply names a vertex that the graph lacks");
+    }
+    task_.vertices[received_++] = vertex;
+  }
   return absl::OkStatus();
 }
 

@@ -19,10 +19,24 @@ class SampleExchange {
   explicit SampleExchange(std::span<const Task> tasks);
   Request MakeRequest() const;
   absl::Status Accept(const Reply& reply);
+  // Also if the server ended at its limit, in a place from which the tasks can go on.
   bool IsComplete() const;
 
  private:
+  struct Tally {
+    size_t uncounted_vertices = 0;
+    // The skipped edges are among both.
+    size_t counted_edges = 0;
+    size_t received_edges = 0;
+  };
+
+  static absl::Status AcceptCounts(const rpc::Integers& packed, const Task& task, Tally& tally);
+  absl::Status AcceptEdges(const Reply& reply, const Task& task, Tally& tally);
+
   std::span<const Task> tasks_;
+  std::vector<Tally> tallies_;
+  size_t edges_ = 0;
+  bool ended_early_ = false;
 };
 
 class GatherExchange {

@@ -2,13 +2,22 @@
 
 #include <algorithm>
 
+#include "client/portions.h"
+#include "proto/limits.h"
+
 namespace khop {
 namespace {
 
 constexpr size_t kRowsPerPiece = 1 << 16;
+static_assert(kRowsPerPiece <= kMaxCallRows);
 
 size_t RouteOf(std::span<const Client::Route> routes, int chunk) {
   return std::ranges::upper_bound(routes, chunk, {}, &Client::Route::end_chunk) - routes.begin();
+}
+
+RowBounds RowsOf(const Table& table, std::span<const Client::Route> routes, size_t route) {
+  return {route == 0 ? 0 : table.bounds[routes[route - 1].end_chunk],
+          table.bounds[routes[route].end_chunk]};
 }
 
 }  // namespace
@@ -27,8 +36,9 @@ absl::Status Router::DealOut(const Table& table, std::span<const Row> rows, Deal
     auto end = rows.end();
     if (routes.size() > 1) {
       route = RouteOf(routes, table.ChunkOf(*begin));
-      const Row first{route == 0 ? 0 : table.bounds[routes[route - 1].end_chunk]};
-      const Row last{table.bounds[routes[route].end_chunk] - 1};
+      const RowBounds held = RowsOf(table, routes, route);
+      const Row first{held.begin};
+      const Row last{held.end - 1};
       end = std::find_if(begin, rows.end(), [=](Row row) { return row < first || row > last; });
     }
     const size_t size = end - begin;
@@ -56,6 +66,23 @@ absl::Status Router::Perform(const std::vector<std::vector<Task>>& tasks_by_rout
       if (complete) transfer.reset();
     }
     std::erase(transfers, nullptr);
+  }
+  return absl::OkStatus();
+}
+
+template <typename Portions, typename Task>
+absl::Status Router::PerformInPortions(std::vector<std::vector<Task>>& tasks_by_route) {
+  std::vector<Portions> portions(tasks_by_route.size());
+  for (size_t route = 0; route < portions.size(); ++route) {
+    if (!client_->routes()[route].shard->is_remote()) continue;
+    portions[route] = Portions(tasks_by_route[route]);
+    portions[route].Next(tasks_by_route[route]);
+  }
+  while (!std::ranges::all_of(tasks_by_route, &std::vector<Task>::empty)) {
+    KHOP_RETURN_IF_ERROR(Perform(tasks_by_route));
+    for (size_t route = 0; route < portions.size(); ++route) {
+      portions[route].Next(tasks_by_route[route]);
+    }
   }
   return absl::OkStatus();
 }
@@ -94,15 +121,21 @@ absl::Status Router::Sample(std::span<SampleQuery> queries) {
   for (size_t i = 0; i < queries.size(); ++i) {
     const SampleQuery& query = queries[i];
     Deal& deal = deals_[i];
-    const int type = schema().relations[query.spec.relation].destination_type;
-    KHOP_RETURN_IF_ERROR(DealOut(schema().VerticesOf(type), query.vertices, deal));
+    KHOP_ASSIGN_OR_RETURN(const SampleSpec spec, WithinFanoutLimit(schema(), query.spec));
+    const Relation& relation = schema().relations[spec.relation];
+    KHOP_RETURN_IF_ERROR(
+        DealOut(schema().VerticesOf(relation.destination_type), query.vertices, deal));
     for (size_t route = 0; route < tasks.size(); ++route) {
       if (deal.runs[route].empty()) continue;
       tasks[route].push_back(
-          {query.spec, {query.vertices, deal.runs[route]}, &deal.neighbours[route]});
+          {.spec = spec,
+           .vertices = {query.vertices, deal.runs[route]},
+           .out = &deal.neighbours[route],
+           .sources = {0, schema().VerticesOf(relation.source_type).rows()},
+           .edges = RowsOf(schema().tables[relation.table], client_->routes(), route)});
     }
   }
-  KHOP_RETURN_IF_ERROR(Perform(tasks));
+  KHOP_RETURN_IF_ERROR(PerformInPortions<SamplePortions>(tasks));
   for (size_t i = 0; i < queries.size(); ++i) Collect(deals_[i], queries[i]);
   return absl::OkStatus();
 }
@@ -124,7 +157,7 @@ absl::Status Router::Gather(std::span<const GatherQuery> queries) {
     for (size_t route = 0; route < tasks.size(); ++route) {
       const auto ask = [&](std::span<const RowRun> runs, std::span<const GatherTarget> targets) {
         if (runs.empty() || targets.empty()) return;
-        tasks[route].push_back({query.table, {query.rows, runs}, targets});
+        tasks[route].push_back({query.table, {query.rows, runs}, targets, &schema()});
       };
       if (cached.empty() || !client_->routes()[route].shard->is_remote()) {
         ask(deal.runs[route], query.targets);
@@ -136,7 +169,7 @@ absl::Status Router::Gather(std::span<const GatherQuery> queries) {
       ask(deal.runs[route], uncached);
     }
   }
-  return Perform(tasks);
+  return PerformInPortions<GatherPortions>(tasks);
 }
 
 absl::Status Router::GatherInPieces(GatherQuery query) {
@@ -151,6 +184,9 @@ absl::Status Router::GatherInPieces(GatherQuery query) {
 }
 
 absl::StatusOr<std::vector<Vertex>> Router::Find(int type, std::span<const UserId> ids) {
+  if (type < 0 || type >= schema().types.size()) {
+    return Invalid("the graph has no vertex type number ", type);
+  }
   std::vector<Vertex> vertices;
   vertices.reserve(ids.size());
   while (vertices.size() < ids.size()) {
@@ -173,7 +209,9 @@ absl::Status Router::FindAtOnce(int type, std::span<const UserId> ids,
   std::vector<std::vector<FindTask>> tasks(routes.size());
   for (size_t route = 0; route < routes.size(); ++route) {
     answers[route].resize(asked[route].size());
-    if (!asked[route].empty()) tasks[route].push_back({type, asked[route], answers[route]});
+    if (asked[route].empty()) continue;
+    tasks[route].push_back(
+        {type, asked[route], answers[route], {0, schema().VerticesOf(type).rows()}});
   }
   KHOP_RETURN_IF_ERROR(Perform(tasks));
 

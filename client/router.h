@@ -26,7 +26,8 @@ struct GatherQuery {
 };
 
 // Splits queries among the shards, one request to each and all at once, and puts the answers in
-// the queries' order. It reuses its buffers, so each thread needs its own.
+// the queries' order. Work beyond the limits of a call takes further rounds. It reuses its buffers,
+// so each thread needs its own.
 class Router {
  public:
   explicit Router(std::shared_ptr<const Client> client, Caller caller = {},
@@ -38,7 +39,7 @@ class Router {
 
   absl::Status Sample(std::span<SampleQuery> queries);
   absl::Status Gather(std::span<const GatherQuery> queries);
-  // For any number of rows, since a server holds each request whole.
+  // The same, with little memory for routing however many the rows are.
   absl::Status GatherInPieces(GatherQuery query);
 
   // One column of a table, as stored. `T` is its values' type, or `std::byte`.
@@ -75,6 +76,8 @@ class Router {
   static void Collect(const Deal& deal, SampleQuery& query);
   template <typename Task>
   absl::Status Perform(const std::vector<std::vector<Task>>& tasks_by_route);
+  template <typename Portions, typename Task>
+  absl::Status PerformInPortions(std::vector<std::vector<Task>>& tasks_by_route);
 
   std::shared_ptr<const Client> client_;
   Caller caller_;

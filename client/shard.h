@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <span>
 #include <stop_token>
@@ -33,6 +34,17 @@ struct Selection {
   std::span<const RowRun> runs;
 
   std::span<const Row> RowsOf(RowRun run) const { return rows.subspan(run.begin, run.size); }
+  size_t CountRows() const {
+    size_t count = 0;
+    for (const RowRun run : runs) count += run.size;
+    return count;
+  }
+};
+
+// The rows [begin, end), outside which a reply must name none.
+struct RowBounds {
+  int64_t begin = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
 };
 
 struct SampleTask {
@@ -40,6 +52,14 @@ struct SampleTask {
   Selection vertices;
   // Receives the runs' samples, one after another.
   Neighbours* out = nullptr;
+
+  // The rest is for remote shards. What earlier calls put into `out` stays, and includes
+  // `skipped_edges` of the first vertex, but not its count.
+  size_t kept_counts = 0;
+  size_t kept_edges = 0;
+  size_t skipped_edges = 0;
+  RowBounds sources;
+  RowBounds edges;
 };
 
 // The value of `rows[i]` goes to `values + i * row_bytes`.
@@ -55,12 +75,15 @@ struct GatherTask {
   int table = 0;
   Selection rows;
   std::span<const GatherTarget> targets;
+  // If set, remote values that point somewhere are checked against it.
+  const Schema* schema = nullptr;
 };
 
 struct FindTask {
   int type = 0;
   std::span<const UserId> ids;
   std::span<Vertex> vertices;
+  RowBounds found;
 };
 
 // Work that a shard has begun. Destroying it abandons the work.

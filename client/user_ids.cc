@@ -8,6 +8,9 @@
 namespace khop {
 namespace {
 
+// Among 2^32 hashes of 64 bits, a run of three taken keys is already unlikely.
+constexpr int kMaxKeysTried = 256;
+
 template <typename Id>
 absl::StatusOr<std::vector<Vertex>> FindKeys(Router& router, int type, std::span<const UserId> keys,
                                              std::span<const Id> ids) {
@@ -66,7 +69,7 @@ absl::StatusOr<std::vector<Vertex>> FindIds(Router& router, int type,
     }
     keys.push_back(stored.text_table ? FirstKeyOf(id) : UserId{number});
   }
-  while (true) {
+  for (int tried = 0; tried < kMaxKeysTried; ++tried) {
     KHOP_ASSIGN_OR_RETURN(std::vector<Vertex> vertices, FindKeys(router, type, keys, ids));
     if (!stored.text_table) return vertices;
     KHOP_ASSIGN_OR_RETURN(const std::vector<std::string> found, ReadIds(router, type, vertices));
@@ -75,6 +78,7 @@ absl::StatusOr<std::vector<Vertex>> FindIds(Router& router, int type,
       if (found[i] != ids[i]) keys[i] = NextKey(keys[i]);
     }
   }
+  return Damaged("the index of ", stored.name, " ids keeps giving vertices with other ids");
 }
 
 }  // namespace khop

@@ -165,43 +165,75 @@ template <typename Word, typename Strategy>
   strategy.AddEdgeRows({lists, tile.size()}, first_rows.data(), out);
 }
 
-template <typename Word, typename Strategy>
-absl::Status SampleTiles(Adjacency<Word>& adjacency, Strategy strategy, bool with_edge_rows,
-                         std::span<const Vertex> vertices, Neighbours& out) {
-  std::array<List<Word>, kTileVertices> lists;
-  while (!vertices.empty()) {
-    const std::span<const Vertex> tile = vertices.first(std::min(vertices.size(), lists.size()));
-    KHOP_RETURN_IF_ERROR(adjacency.Read(tile, lists.data()));
-    strategy.Choose(tile.data(), {lists.data(), tile.size()}, out);
-    if (with_edge_rows) AddEdgeRows(adjacency, strategy, tile, lists.data(), out);
-    vertices = vertices.subspan(tile.size());
+constexpr size_t kAnyEdges = ~size_t{0};
+
+// How many of the first lists fit into `room`, which shrinks by their edges.
+template <typename Word>
+size_t CountFitting(std::span<const List<Word>> lists, size_t limit, size_t& room) {
+  for (size_t i = 0; i < lists.size(); ++i) {
+    const size_t edges = std::min(lists[i].size(), limit);
+    if (edges > room) return i;
+    room -= edges;
   }
-  return absl::OkStatus();
+  return lists.size();
+}
+
+template <typename Word, typename Strategy>
+absl::StatusOr<size_t> SampleTiles(Adjacency<Word>& adjacency, Strategy strategy,
+                                   const SampleSpec& spec, std::span<const Vertex> vertices,
+                                   size_t room, Neighbours& out) {
+  std::array<List<Word>, kTileVertices> lists;
+  size_t done = 0;
+  while (done < vertices.size()) {
+    const size_t read = std::min(vertices.size() - done, lists.size());
+    std::span<const Vertex> tile = vertices.subspan(done, read);
+    KHOP_RETURN_IF_ERROR(adjacency.Read(tile, lists.data()));
+    if (room != kAnyEdges) {
+      tile = tile.first(CountFitting<Word>({lists.data(), read}, EdgeLimitOf(spec.fanout), room));
+      if (tile.empty()) break;
+    }
+    strategy.Choose(tile.data(), {lists.data(), tile.size()}, out);
+    if (spec.with_edge_rows) AddEdgeRows(adjacency, strategy, tile, lists.data(), out);
+    done += tile.size();
+    if (tile.size() < read) break;
+  }
+  return done;
 }
 
 template <typename Word>
-absl::Status Sample(const StoredGraph& graph, const SampleSpec& spec,
-                    std::span<const Vertex> vertices, Neighbours& out) {
+absl::StatusOr<size_t> Sample(const StoredGraph& graph, const SampleSpec& spec,
+                              std::span<const Vertex> vertices, size_t room, Neighbours& out) {
   Adjacency<Word> adjacency(graph, graph.schema().relations[spec.relation]);
   return spec.fanout == kAllNeighbours
-             ? SampleTiles(adjacency, TakeAll<Word>(), spec.with_edge_rows, vertices, out)
-             : SampleTiles(adjacency, DrawUniform<Word>(spec), spec.with_edge_rows, vertices, out);
+             ? SampleTiles(adjacency, TakeAll<Word>(), spec, vertices, room, out)
+             : SampleTiles(adjacency, DrawUniform<Word>(spec), spec, vertices, room, out);
 }
 
 }  // namespace
 
-absl::Status SampleNeighbours(const StoredGraph& graph, const SampleSpec& spec,
-                              std::span<const Vertex> vertices, Neighbours& out) {
-  const Schema& schema = graph.schema();
+absl::Status CheckSpec(const Schema& schema, const SampleSpec& spec) {
   if (spec.relation < 0 || spec.relation >= schema.relations.size()) {
     return Invalid("the graph has no relation number ", spec.relation);
   }
   if (spec.fanout < kAllNeighbours) {
     return Invalid("the fanout ", spec.fanout, " is neither a count nor -1 for all");
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<size_t> SampleWithin(const StoredGraph& graph, const SampleSpec& spec,
+                                    std::span<const Vertex> vertices, size_t max_edges,
+                                    Neighbours& out) {
+  const Schema& schema = graph.schema();
+  KHOP_RETURN_IF_ERROR(CheckSpec(schema, spec));
   return schema.IsNarrow(schema.relations[spec.relation])
-             ? Sample<uint32_t>(graph, spec, vertices, out)
-             : Sample<uint64_t>(graph, spec, vertices, out);
+             ? Sample<uint32_t>(graph, spec, vertices, max_edges, out)
+             : Sample<uint64_t>(graph, spec, vertices, max_edges, out);
+}
+
+absl::Status SampleNeighbours(const StoredGraph& graph, const SampleSpec& spec,
+                              std::span<const Vertex> vertices, Neighbours& out) {
+  return SampleWithin(graph, spec, vertices, kAnyEdges, out).status();
 }
 
 }  // namespace khop

@@ -38,4 +38,16 @@ struct Neighbours {
 absl::Status SampleNeighbours(const StoredGraph& graph, const SampleSpec& spec,
                               std::span<const Vertex> vertices, Neighbours& out);
 
+// The same for as many of the first vertices as add at most `max_edges`. Returns how many.
+absl::StatusOr<size_t> SampleWithin(const StoredGraph& graph, const SampleSpec& spec,
+                                    std::span<const Vertex> vertices, size_t max_edges,
+                                    Neighbours& out);
+
+// The most edges that a vertex may get.
+inline size_t EdgeLimitOf(int64_t fanout) {
+  return fanout == kAllNeighbours ? ~size_t{0} : static_cast<size_t>(fanout);
+}
+
+absl::Status CheckSpec(const Schema& schema, const SampleSpec& spec);
+
 }  // namespace khop

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "base/pool.h"
+#include "proto/limits.h"
 #include "proto/packing.h"
 #include "sampler/find.h"
 #include "sampler/gather.h"
-#include "sampler/neighbours.h"
+#include "sampler/hubs.h"
+#include "server/request_checks.h"
 
 namespace khop {
 namespace {
@@ -15,6 +17,8 @@ namespace {
 // being gathered and being sent.
 constexpr size_t kPieceBytes = size_t{512} << 10;
 constexpr size_t kPieceWords = kPieceBytes / sizeof(int64_t);
+// A sample's piece is sent once it has `kPieceWords`, and its last step may add as many again.
+constexpr size_t kMaxPieceEdges = 2 * kPieceWords;
 // A request's rows are unpacked in steps, so that a call's memory does not grow with them.
 constexpr size_t kRowsPerStep = 1024;
 
@@ -45,22 +49,85 @@ std::shared_ptr<T> Borrow() {
   return kPool->Take();
 }
 
-absl::Status SendNeighbours(int task, const Neighbours& neighbours, bool is_last,
-                            Send<rpc::SampleReply> send) {
-  std::span<const int64_t> counts = neighbours.counts;
-  std::span<const Vertex> sources = neighbours.sources;
-  std::span<const Row> edge_rows = neighbours.edge_rows;
-  // A hub's neighbours can fill many pieces.
-  while (!counts.empty() || !sources.empty()) {
-    rpc::SampleReply reply;
-    reply.set_task(task);
-    Pack(TakeFront(counts, 2 * kPieceWords), *reply.mutable_counts());
-    Pack(TakeFront(sources, 2 * kPieceWords), *reply.mutable_neighbours());
-    if (!edge_rows.empty()) Pack(TakeFront(edge_rows, 2 * kPieceWords), *reply.mutable_edge_rows());
-    KHOP_RETURN_IF_ERROR(send(reply, is_last && counts.empty() && sources.empty()));
+// A vertex's draw is never cut.
+size_t PieceEdgesFor(int64_t fanout) { return std::max<int64_t>(kMaxPieceEdges, fanout); }
+
+// Samples a call's tasks a piece at a time, until they end or the call reaches its limit.
+class NeighbourWriter {
+ public:
+  NeighbourWriter(const StoredGraph& graph, Send<rpc::SampleReply> send)
+      : graph_(graph), send_(send) {
+    found_.clear();
   }
-  return absl::OkStatus();
-}
+
+  bool has_ended_early() const { return has_ended_early_; }
+
+  absl::Status Write(int index, const rpc::SampleRequest::Task& task, bool is_last_task) {
+    task_ = index;
+    const SampleSpec spec = SpecOf(task);
+    KHOP_ASSIGN_OR_RETURN(Unpacker vertices, Unpacker::Open(task.vertices()));
+    std::span<const Vertex> step;
+    const auto is_done = [&] { return step.empty() && vertices.remaining() == 0; };
+    for (size_t skipped = task.skipped_edges(); !is_done() && !has_ended_early_; skipped = 0) {
+      if (step.empty()) step = scratch_->NextRows(vertices);
+      if (skipped == 0) {
+        const size_t room = std::min(PieceEdgesFor(spec.fanout), allowed_) - found_.sources.size();
+        KHOP_ASSIGN_OR_RETURN(const size_t done, SampleWithin(graph_, spec, step, room, found_));
+        step = step.subspan(done);
+      }
+      if (found_.counts.empty()) {
+        // The next vertex does not fit even alone.
+        const Vertex hub = TakeFront(step, 1).front();
+        KHOP_RETURN_IF_ERROR(spec.fanout == kAllNeighbours
+                                 ? WriteHub(spec, hub, skipped, is_last_task && is_done())
+                                 : EndEarly());
+      } else if (!step.empty() || is_done() ||
+                 found_.counts.size() + found_.sources.size() >= kPieceWords) {
+        KHOP_RETURN_IF_ERROR(Flush(is_last_task && is_done()));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status WriteHub(const SampleSpec& spec, Vertex hub, size_t skipped, bool is_last) {
+    for (size_t next = skipped;;) {
+      const EdgeWindow window{next, std::min(kMaxPieceEdges, allowed_)};
+      KHOP_ASSIGN_OR_RETURN(const size_t degree, TakeEdges(graph_, spec, hub, window, found_));
+      if (next == skipped) found_.counts.push_back(static_cast<int64_t>(degree));
+      next += found_.sources.size();
+      if (next == degree) return Flush(is_last);
+      if (found_.sources.size() == allowed_) return EndEarly();
+      KHOP_RETURN_IF_ERROR(Flush(false));
+    }
+  }
+
+  absl::Status EndEarly() {
+    has_ended_early_ = true;
+    return Flush(true);
+  }
+
+  absl::Status Flush(bool is_last) {
+    rpc::SampleReply reply;
+    reply.set_task(task_);
+    reply.set_ends_early(has_ended_early_);
+    Pack<int64_t>(found_.counts, *reply.mutable_counts());
+    Pack<Vertex>(found_.sources, *reply.mutable_neighbours());
+    if (!found_.edge_rows.empty()) Pack<Row>(found_.edge_rows, *reply.mutable_edge_rows());
+    allowed_ -= found_.sources.size();
+    found_.clear();
+    return send_(reply, is_last);
+  }
+
+  const StoredGraph& graph_;
+  Send<rpc::SampleReply> send_;
+  std::shared_ptr<Scratch> scratch_ = Borrow<Scratch>();
+  Neighbours& found_ = scratch_->neighbours;
+  int task_ = 0;
+  // Edges that the call may still send.
+  size_t allowed_ = kMaxCallEdges;
+  bool has_ended_early_ = false;
+};
 
 // Collects gathered rows, and hands gRPC each full piece without copying it.
 class PieceWriter {
@@ -118,23 +185,10 @@ absl::Status Answer(const StoredGraph& graph, const rpc::FindRequest& request,
 
 absl::Status Answer(const StoredGraph& graph, const rpc::SampleRequest& request,
                     Send<rpc::SampleReply> send) {
-  const std::shared_ptr<Scratch> scratch = Borrow<Scratch>();
-  for (int index = 0; index < request.tasks_size(); ++index) {
-    const rpc::SampleRequest::Task& task = request.tasks(index);
-    const SampleSpec spec{.relation = task.relation(),
-                          .fanout = task.fanout(),
-                          .key = task.key(),
-                          .with_edge_rows = task.with_edge_rows()};
-    KHOP_ASSIGN_OR_RETURN(Unpacker vertices, Unpacker::Open(task.vertices()));
-    while (vertices.remaining() > 0) {
-      Neighbours& found = scratch->neighbours;
-      found.clear();
-      while (vertices.remaining() > 0 && found.counts.size() + found.sources.size() < kPieceWords) {
-        KHOP_RETURN_IF_ERROR(SampleNeighbours(graph, spec, scratch->NextRows(vertices), found));
-      }
-      const bool is_last = vertices.remaining() == 0 && index + 1 == request.tasks_size();
-      KHOP_RETURN_IF_ERROR(SendNeighbours(index, found, is_last, send));
-    }
+  NeighbourWriter writer(graph, send);
+  for (int index = 0; index < request.tasks_size() && !writer.has_ended_early(); ++index) {
+    KHOP_RETURN_IF_ERROR(
+        writer.Write(index, request.tasks(index), index + 1 == request.tasks_size()));
   }
   return absl::OkStatus();
 }
@@ -152,6 +206,33 @@ absl::Status Answer(const StoredGraph& graph, const rpc::GatherRequest& request,
     }
   }
   return writer.Flush(true);
+}
+
+size_t BytesToAnswer(const Schema& /*schema*/, const rpc::FindRequest& request) {
+  // The parsed ids, and a piece as a message and as bytes.
+  return request.ids_size() * sizeof(int64_t) + 2 * kPieceBytes;
+}
+
+size_t BytesToAnswer(const Schema& /*schema*/, const rpc::SampleRequest& request) {
+  // A source and an edge row, each plain and packed.
+  constexpr size_t kBytesPerEdge = 4 * sizeof(int64_t);
+  size_t edges = 0;
+  for (const rpc::SampleRequest::Task& task : request.tasks()) {
+    edges = std::max(edges, PieceEdgesFor(task.fanout()));
+  }
+  // A larger piece is one draw, which needs as much again.
+  return edges * kBytesPerEdge * (edges > kMaxPieceEdges ? 2 : 1);
+}
+
+size_t BytesToAnswer(const Schema& schema, const rpc::GatherRequest& request) {
+  size_t piece = kPieceBytes;
+  for (const rpc::GatherRequest::Task& task : request.tasks()) {
+    for (const int column : task.columns()) {
+      piece = std::max(piece, schema.tables[task.table()].columns[column].row_bytes());
+    }
+  }
+  // gRPC may still hold one while the next is filled.
+  return 2 * piece;
 }
 
 }  // namespace khop

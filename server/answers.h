@@ -4,7 +4,8 @@
 #include "graph/stored_graph.h"
 #include "proto/shard.pb.h"
 
-// From a request to its replies, in pieces of bounded size. Requests are checked, not trusted.
+// From a request to its replies, in pieces of bounded size. A request must have passed
+// `CheckRequest`, and its rows are checked here.
 namespace khop {
 
 // Takes one reply, and whether it is known to be the last. A failure ends the answer.
@@ -17,5 +18,10 @@ absl::Status Answer(const StoredGraph& graph, const rpc::SampleRequest& request,
                     Send<rpc::SampleReply> send);
 absl::Status Answer(const StoredGraph& graph, const rpc::GatherRequest& request,
                     Send<rpc::GatherReply> send);
+
+// About the most memory that `Answer` holds at once.
+size_t BytesToAnswer(const Schema& schema, const rpc::FindRequest& request);
+size_t BytesToAnswer(const Schema& schema, const rpc::SampleRequest& request);
+size_t BytesToAnswer(const Schema& schema, const rpc::GatherRequest& request);
 
 }  // namespace khop

@@ -2,8 +2,65 @@
 
 #include "base/rpc.h"
 #include "server/answers.h"
+#include "server/request_checks.h"
+#include "server/wire_checks.h"
 
 namespace khop {
+namespace {
+
+// A reply that travels with the status saves a write, but waits for its client after the call has
+// given up its place. So only one that HTTP/2's first window holds does that.
+constexpr size_t kMaxBytesWithStatus = 60 << 10;
+
+class GrpcLine final : public CallLine {
+ public:
+  explicit GrpcLine(grpc::ServerContext& context) : context_(context) {}
+
+  std::string Peer() const override { return context_.peer(); }
+  bool IsDead() const override { return context_.IsCancelled(); }
+  void HangUp() override { context_.TryCancel(); }
+
+ private:
+  grpc::ServerContext& context_;
+};
+
+}  // namespace
+
+ShardService::ShardService(std::shared_ptr<const StoredGraph> graph, const Capacity& capacity)
+    : graph_(std::move(graph)), admission_(capacity) {
+  AddQuickCall("/khop.rpc.Shard/Describe", &ShardService::Describe);
+  AddQuickCall("/khop.rpc.Shard/GetManifest", &ShardService::GetManifest);
+  AddWork<rpc::FindRequest, rpc::FindReply>("/khop.rpc.Shard/Find");
+  AddWork<rpc::SampleRequest, rpc::SampleReply>("/khop.rpc.Shard/Sample");
+  AddWork<rpc::GatherRequest, rpc::GatherReply>("/khop.rpc.Shard/Gather");
+}
+
+// These bypass admission, so that a busy server is not taken for a dead one. Their requests have no
+// fields, and are not parsed.
+template <typename Reply>
+void ShardService::AddQuickCall(const char* name,
+                                grpc::Status (ShardService::*answer)(Reply&) const) {
+  using grpc::internal::RpcMethod;
+  const auto handle = [answer](ShardService* self, grpc::ServerContext* /*context*/,
+                               const grpc::ByteBuffer* /*request*/,
+                               Reply* reply) { return (self->*answer)(*reply); };
+  AddMethod(new grpc::internal::RpcServiceMethod(
+      name, RpcMethod::NORMAL_RPC,
+      new grpc::internal::RpcMethodHandler<ShardService, grpc::ByteBuffer, Reply>(handle, this)));
+}
+
+template <typename Request, typename Reply>
+void ShardService::AddWork(const char* name) {
+  using grpc::internal::RpcMethod;
+  const auto handle = [](ShardService* self, grpc::ServerContext* context,
+                         const grpc::ByteBuffer* bytes, grpc::ServerWriter<Reply>* writer) {
+    return ToGrpc(self->Serve<Request>(*context, *bytes, *writer));
+  };
+  AddMethod(new grpc::internal::RpcServiceMethod(
+      name, RpcMethod::SERVER_STREAMING,
+      new grpc::internal::ServerStreamingHandler<ShardService, grpc::ByteBuffer, Reply>(handle,
+                                                                                        this)));
+}
 
 void ShardService::Introduce(const rpc::ServerEntry& entry, const Path& graph_path) {
   const Schema& schema = graph_->schema();
@@ -19,58 +76,50 @@ void ShardService::Introduce(const rpc::ServerEntry& entry, const Path& graph_pa
   introduced_.Notify();
 }
 
-grpc::Status ShardService::Describe(grpc::ServerContext* /*context*/,
-                                    const rpc::DescribeRequest* /*request*/,
-                                    rpc::Description* reply) {
+grpc::Status ShardService::Describe(rpc::Description& reply) const {
   if (!introduced_.HasBeenNotified()) return {grpc::UNAVAILABLE, "the server is starting"};
-  *reply = description_;
-  reply->set_requests(requests_);
-  reply->set_sampled_edges(sampled_edges_);
+  reply = description_;
+  reply.set_requests(requests_);
+  reply.set_sampled_edges(sampled_edges_);
   return grpc::Status::OK;
 }
 
-grpc::Status ShardService::GetManifest(grpc::ServerContext* /*context*/,
-                                       const rpc::ManifestRequest* /*request*/,
-                                       rpc::ManifestReply* reply) {
-  reply->set_content(graph_->manifest());
+grpc::Status ShardService::GetManifest(rpc::ManifestReply& reply) const {
+  reply.set_content(graph_->manifest());
   return grpc::Status::OK;
 }
 
 template <typename Request, typename Reply>
-grpc::Status ShardService::Serve(const Request& request, grpc::ServerWriter<Reply>& writer) try {
+absl::Status ShardService::Serve(grpc::ServerContext& context, const grpc::ByteBuffer& bytes,
+                                 grpc::ServerWriter<Reply>& writer) try {
   ++requests_;
+  GrpcLine line(context);
+  Admission::Ticket ticket(admission_, line);
+  KHOP_RETURN_IF_ERROR(ticket.Reserve(bytes.Length()));
+  KHOP_RETURN_IF_ERROR(ticket.AwaitTurn());
+  Request request;
+  KHOP_RETURN_IF_ERROR(ParseRequest(bytes, request));
   if (request.fingerprint() != graph_->schema().fingerprint) {
-    return ToGrpc(Refused("this server holds another graph, ", graph_->schema().fingerprint));
+    return Refused("this server holds another graph, ", graph_->schema().fingerprint);
   }
-  return ToGrpc(Answer(*graph_, request, [&](const Reply& reply, bool is_last) {
+  graph_->WatchFiles();
+  KHOP_RETURN_IF_ERROR(CheckRequest(*graph_, request));
+  KHOP_RETURN_IF_ERROR(ticket.Reserve(BytesToAnswer(graph_->schema(), request)));
+  return Answer(*graph_, request, [&](const Reply& reply, bool is_last) {
     if constexpr (std::is_same_v<Reply, rpc::SampleReply>) {
       sampled_edges_ +=
           static_cast<int64_t>(reply.neighbours().data().size() / reply.neighbours().width());
     }
-    // The last reply travels with the status, which saves a write.
     grpc::WriteOptions options;
-    if (is_last) options.set_last_message();
-    return writer.Write(reply, options) ? absl::OkStatus() : absl::CancelledError("client left");
-  }));
+    if (is_last && reply.ByteSizeLong() <= kMaxBytesWithStatus) options.set_last_message();
+    // The write fails once the call is cancelled or has expired.
+    if (!ticket.Deliver([&] { return writer.Write(reply, options); })) {
+      return absl::CancelledError("the client left");
+    }
+    return is_last ? absl::OkStatus() : ticket.AwaitTurn();
+  });
 } catch (const std::bad_alloc&) {
-  return {grpc::RESOURCE_EXHAUSTED, "the server ran out of memory; lower the batch size"};
-}
-
-grpc::Status ShardService::Find(grpc::ServerContext* /*context*/, const rpc::FindRequest* request,
-                                grpc::ServerWriter<rpc::FindReply>* writer) {
-  return Serve(*request, *writer);
-}
-
-grpc::Status ShardService::Sample(grpc::ServerContext* /*context*/,
-                                  const rpc::SampleRequest* request,
-                                  grpc::ServerWriter<rpc::SampleReply>* writer) {
-  return Serve(*request, *writer);
-}
-
-grpc::Status ShardService::Gather(grpc::ServerContext* /*context*/,
-                                  const rpc::GatherRequest* request,
-                                  grpc::ServerWriter<rpc::GatherReply>* writer) {
-  return Serve(*request, *writer);
+  return absl::ResourceExhaustedError("the server ran out of memory; try again, or add servers");
 }
 
 }  // namespace khop

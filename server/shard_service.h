@@ -6,33 +6,37 @@
 #include "absl/synchronization/notification.h"
 #include "graph/stored_graph.h"
 #include "proto/shard.grpc.pb.h"
+#include "server/admission.h"
 
 namespace khop {
 
-// Answers the calls of proto/shard.proto from one shard. Its only state is its counters.
-class ShardService final : public rpc::Shard::Service {
+// Answers the calls of proto/shard.proto from one shard. Between calls it keeps only its counters.
+//
+// It is not derived from the generated service, which parses a request before anyone may refuse it.
+class ShardService final : public grpc::Service {
  public:
-  explicit ShardService(std::shared_ptr<const StoredGraph> graph) : graph_(std::move(graph)) {}
+  explicit ShardService(std::shared_ptr<const StoredGraph> graph,
+                        const Capacity& capacity = Capacity::OfThisHost());
 
   // Call once, when the server's address is known. Until then `Describe` is unavailable.
   void Introduce(const rpc::ServerEntry& entry, const Path& graph_path);
 
-  grpc::Status Describe(grpc::ServerContext* context, const rpc::DescribeRequest* request,
-                        rpc::Description* reply) override;
-  grpc::Status GetManifest(grpc::ServerContext* context, const rpc::ManifestRequest* request,
-                           rpc::ManifestReply* reply) override;
-  grpc::Status Find(grpc::ServerContext* context, const rpc::FindRequest* request,
-                    grpc::ServerWriter<rpc::FindReply>* writer) override;
-  grpc::Status Sample(grpc::ServerContext* context, const rpc::SampleRequest* request,
-                      grpc::ServerWriter<rpc::SampleReply>* writer) override;
-  grpc::Status Gather(grpc::ServerContext* context, const rpc::GatherRequest* request,
-                      grpc::ServerWriter<rpc::GatherReply>* writer) override;
+  const Admission& admission() const { return admission_; }
 
  private:
+  template <typename Reply>
+  void AddQuickCall(const char* name, grpc::Status (ShardService::*answer)(Reply&) const);
   template <typename Request, typename Reply>
-  grpc::Status Serve(const Request& request, grpc::ServerWriter<Reply>& writer);
+  void AddWork(const char* name);
+
+  grpc::Status Describe(rpc::Description& reply) const;
+  grpc::Status GetManifest(rpc::ManifestReply& reply) const;
+  template <typename Request, typename Reply>
+  absl::Status Serve(grpc::ServerContext& context, const grpc::ByteBuffer& bytes,
+                     grpc::ServerWriter<Reply>& writer);
 
   std::shared_ptr<const StoredGraph> graph_;
+  Admission admission_;
   absl::Notification introduced_;
   rpc::Description description_;
   std::atomic<int64_t> requests_ = 0;

@@ -14,3 +14,4 @@ gtest_discover_tests(khop-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 add_executable(khop-probe cpp/probe.cc)
 target_link_libraries(khop-probe PRIVATE khop_cli khop_trainer nlohmann_json::nlohmann_json)
+target_sources(khop-tests PRIVATE cpp/admission_test.cc cpp/limits_test.cc cpp/lying_server_test.cc)

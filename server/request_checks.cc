@@ -1,0 +1,89 @@
+#include "server/request_checks.h"
+
+#include "proto/limits.h"
+#include "proto/packing.h"
+#include "sampler/gather.h"
+#include "sampler/hubs.h"
+
+namespace khop {
+namespace {
+
+absl::Status AtMost(size_t limit, size_t count, std::string_view things) {
+  if (count <= limit) return absl::OkStatus();
+  return Invalid("the request asks for ", count, " ", things, ", and the limit is ", limit,
+                 "; split it");
+}
+
+absl::StatusOr<size_t> CountOf(const rpc::Integers& packed) {
+  KHOP_ASSIGN_OR_RETURN(const Unpacker unpacker, Unpacker::Open(packed));
+  return unpacker.remaining();
+}
+
+// Stops at the first step past the limit, so that hubs cost no more than a lawful request.
+absl::Status CheckEdges(const StoredGraph& graph, const rpc::SampleRequest& request) {
+  constexpr size_t kStep = 256;
+  Buffer<Vertex> step;
+  size_t edges = 0;
+  for (const rpc::SampleRequest::Task& task : request.tasks()) {
+    KHOP_ASSIGN_OR_RETURN(Unpacker vertices, Unpacker::Open(task.vertices()));
+    for (size_t skipped = task.skipped_edges(); vertices.remaining() > 0; skipped = 0) {
+      step.clear();
+      vertices.Read(kStep, step);
+      KHOP_ASSIGN_OR_RETURN(const size_t more, CountSampledEdges(graph, SpecOf(task), step));
+      edges += more - std::min(more, skipped);
+      KHOP_RETURN_IF_ERROR(AtMost(kMaxCallEdges, edges, "edges or more"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+SampleSpec SpecOf(const rpc::SampleRequest::Task& task) {
+  return {.relation = task.relation(),
+          .fanout = task.fanout(),
+          .key = task.key(),
+          .with_edge_rows = task.with_edge_rows()};
+}
+
+absl::Status CheckRequest(const StoredGraph& /*graph*/, const rpc::FindRequest& request) {
+  return AtMost(kMaxCallRows, request.ids_size(), "ids");
+}
+
+absl::Status CheckRequest(const StoredGraph& graph, const rpc::SampleRequest& request) {
+  KHOP_RETURN_IF_ERROR(AtMost(kMaxCallTasks, request.tasks_size(), "tasks"));
+  size_t rows = 0;
+  for (const rpc::SampleRequest::Task& task : request.tasks()) {
+    KHOP_RETURN_IF_ERROR(CheckSpec(graph.schema(), SpecOf(task)));
+    if (task.fanout() > kMaxFanout) {
+      return Invalid("the fanout ", task.fanout(), " is above the limit of ", kMaxFanout);
+    }
+    if (task.skipped_edges() > 0 && task.fanout() != kAllNeighbours) {
+      return Invalid("only the fanout -1 can skip edges");
+    }
+    KHOP_ASSIGN_OR_RETURN(const size_t count, CountOf(task.vertices()));
+    rows += count;
+  }
+  KHOP_RETURN_IF_ERROR(AtMost(kMaxCallRows, rows, "vertices"));
+  return request.accepts_part() ? absl::OkStatus() : CheckEdges(graph, request);
+}
+
+absl::Status CheckRequest(const StoredGraph& graph, const rpc::GatherRequest& request) {
+  KHOP_RETURN_IF_ERROR(AtMost(kMaxCallTasks, request.tasks_size(), "tasks"));
+  size_t rows = 0;
+  size_t bytes = 0;
+  for (const rpc::GatherRequest::Task& task : request.tasks()) {
+    KHOP_RETURN_IF_ERROR(AtMost(kMaxTaskColumns, task.columns_size(), "columns in a task"));
+    KHOP_ASSIGN_OR_RETURN(const size_t count, CountOf(task.rows()));
+    rows += count;
+    KHOP_RETURN_IF_ERROR(AtMost(kMaxCallRows, rows, "rows"));
+    for (const int column : task.columns()) {
+      KHOP_ASSIGN_OR_RETURN(const size_t row_bytes,
+                            RowBytes(graph.schema(), {task.table(), column}));
+      bytes += count * row_bytes;
+    }
+  }
+  return AtMost(kMaxCallBytes, bytes, "bytes");
+}
+
+}  // namespace khop

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "graph/stored_graph.h"
+#include "proto/shard.pb.h"
+#include "sampler/neighbours.h"
+
+// Refuses a request past proto/limits.h, before anything is allocated for its answer. Rows are
+// checked later, as they are read.
+namespace khop {
+
+absl::Status CheckRequest(const StoredGraph& graph, const rpc::FindRequest& request);
+absl::Status CheckRequest(const StoredGraph& graph, const rpc::SampleRequest& request);
+absl::Status CheckRequest(const StoredGraph& graph, const rpc::GatherRequest& request);
+
+SampleSpec SpecOf(const rpc::SampleRequest::Task& task);
+
+}  // namespace khop
