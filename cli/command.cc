@@ -9,6 +9,7 @@
 #include <cstdio>
 
 #include "absl/strings/str_replace.h"
+#include "base/mapping_faults.h"
 
 namespace khop {
 namespace {
@@ -72,6 +73,7 @@ int HandOver(const Listing& listing, char** argv) {
 
 int RunCommandLine(int argc, char** argv, std::span<const Command> own) try {
   QuietenLibraries();
+  ReportMappingFaults();
   CLI::App app("khop samples large graphs, across servers, for GNN training.", "khop");
   app.set_version_flag("--version", "khop " KHOP_VERSION);
   app.require_subcommand(0, 1);

@@ -103,6 +103,15 @@ Array ArrayOf(std::string_view name, const Column& column, Buffer<std::byte>& st
   return array;
 }
 
+Array ArrayOf(std::string_view name, const Schema& schema, const ColumnRequest& request,
+              Buffer<std::byte>& stored) {
+  const Column& column = schema.VerticesOf(request.type).GetColumn(request.name);
+  Array array = ArrayOf(name, column, stored);
+  const bool holds_labels = column.name == kLabelColumn || column.name == kTargetsColumn;
+  if (holds_labels && schema.types[request.type].labels_as_column) array.width = column.width;
+  return array;
+}
+
 absl::StatusOr<ArrayMaker> ArrayMaker::Create(const Schema& schema, ArrayOptions options) {
   if ((options.compressed || options.gcn_norm) &&
       (schema.types.size() > 1 || schema.relations.size() > 1)) {
@@ -168,8 +177,8 @@ void ArrayMaker::AddVertices(Batch& batch, BatchArrays& made) const {
   }
   for (size_t i = 0; i < names_.size(); ++i) {
     const ColumnRequest& request = plan_.columns[i];
-    made.vertices[request.type].arrays.push_back(ArrayOf(
-        names_[i], schema_->VerticesOf(request.type).GetColumn(request.name), batch.columns[i]));
+    made.vertices[request.type].arrays.push_back(
+        ArrayOf(names_[i], *schema_, request, batch.columns[i]));
   }
 }
 

@@ -24,6 +24,9 @@ struct Array {
 
 // A column's rows, with integers widened to 64 bits in place. Only features keep a width of 1.
 Array ArrayOf(std::string_view name, const Column& column, Buffer<std::byte>& stored);
+// The same for a column of vertices, whose labels may keep that width too.
+Array ArrayOf(std::string_view name, const Schema& schema, const ColumnRequest& request,
+              Buffer<std::byte>& stored);
 
 struct ArraySet {
   std::vector<Array> arrays;

@@ -85,7 +85,7 @@ def main() -> None:
         for batch in loader:
             batch = batch.to(device)
             logits = model(batch.x.float(), batch.blocks)
-            loss = functional.cross_entropy(logits, batch.y, ignore_index=-1)
+            loss = functional.cross_entropy(logits, batch.y.view(-1), ignore_index=-1)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
@@ -95,7 +95,7 @@ def main() -> None:
     guesses = model.inference(graph, device).argmax(1).numpy()
     for split in ("train", "val", "test"):
         ids = graph.split(split)
-        print(f"{split} accuracy {(guesses[ids] == graph.labels(ids)).mean():.4f}")
+        print(f"{split} accuracy {(guesses[ids] == graph.labels(ids).ravel()).mean():.4f}")
 
 
 if __name__ == "__main__":

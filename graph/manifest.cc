@@ -32,6 +32,7 @@ void Encode(const VertexType& type, stored::VertexType& out) {
   out.set_name(type.name);
   out.set_table(type.table);
   out.set_id_index_table(type.id_index_table);
+  out.set_labels_as_column(type.labels_as_column);
   if (type.text_table) out.set_text_table(*type.text_table);
   out.mutable_classes()->Add(type.classes.begin(), type.classes.end());
   for (const Split& split : type.splits) {
@@ -81,6 +82,7 @@ VertexType Decode(const stored::VertexType& encoded) {
                   .table = encoded.table(),
                   .id_index_table = encoded.id_index_table(),
                   .classes = {encoded.classes().begin(), encoded.classes().end()}};
+  type.labels_as_column = encoded.labels_as_column();
   if (encoded.has_text_table()) type.text_table = encoded.text_table();
   for (const stored::Split& split : encoded.splits()) {
     type.splits.push_back({split.name(), split.table()});

@@ -125,6 +125,8 @@ struct VertexType {
   std::optional<int> text_table;
   // Distinct, and in the order of the features. Empty if the input did not name them all.
   std::vector<FeatureName> feature_names;
+  // Whether one label a vertex makes an array of N x 1 rather than N.
+  bool labels_as_column = false;
 
   std::optional<int> FindSplitTable(std::string_view split) const;
 };

@@ -78,6 +78,7 @@ struct InputVertices {
   // In place of `labels`: an indicator for each of `classes`, or else real numbers.
   Matrix targets;
   std::vector<std::string> classes;
+  bool labels_as_column = false;
   Array<SplitIndex> splits;
 
   bool has_labels() const { return !labels.empty() || targets.width > 0; }

@@ -202,7 +202,10 @@ void AddVertexType(Blueprint& blueprint, const InputVertices& type, const TypePl
                    Dtype feature_type) {
   const int table = blueprint.AddTable("vertices:" + type.name,
                                        [&](int chunk) { return placement.RowsIn(chunk).size(); });
-  VertexType stored{.name = type.name, .table = table, .classes = type.classes};
+  VertexType stored{.name = type.name,
+                    .table = table,
+                    .classes = type.classes,
+                    .labels_as_column = type.labels_as_column};
   const std::vector<FeatureName>& names = type.attributes.features.names;
   if (std::set(names.begin(), names.end()).size() == names.size() &&
       std::ranges::count(names, "", &FeatureName::column) == 0) {

@@ -124,7 +124,7 @@ NumpyArray Graph::LookUp(int type, const std::string& column, const Ids& ids) co
                           WithIds(ids, [&](auto listed) { return FindIds(router, type, listed); }));
     return router.Read<std::byte>(schema.types[type].table, column, vertices);
   });
-  return ToNumpy(ArrayOf(column, schema.VerticesOf(type).GetColumn(column), values));
+  return ToNumpy(ArrayOf(column, schema, {column, type}, values));
 }
 
 NumpyArray Graph::NumbersOf(const Seeds& seeds) const {

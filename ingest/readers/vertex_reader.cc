@@ -86,6 +86,7 @@ absl::Status VertexReader::Merge(VertexTable& table, Array<InputRow> rows,
     return Invalid(table.labels.where,
                    " holds a second set of labels; choose with --label or --label-file");
   }
+  vertices.labels_as_column = source_.labels_as_column;
   return EncodeLabels(std::move(table.labels), source_, choice, vertices);
 }
 

@@ -145,6 +145,8 @@ std::vector<Setting> VertexSettings() {
                            "One class, several, or real targets"),
       Of<S>("keep-class-numbers", "", &S::keep_class_numbers, AsSwitch,
             "Integer classes keep their values, and -1 means none"),
+      Of<S>("labels-as-column", "", &S::labels_as_column, AsSwitch,
+            "Python gets one label a vertex as N x 1"),
       Of<S>("unlabelled", "VALUE...", &S::unlabelled, AsWords, "Labels that mean none"),
       Column<S>("split", &S::split, "Holds train, val, test or nothing"),
       Files<S>("train-ids", &S::train_files, "Ids or a mask"),

@@ -47,6 +47,7 @@ struct VertexSource : TableSource {
   std::optional<LabelKind> label_kind;
   // Classes that are integers keep their values, even if some never occur. -1 is then no label.
   bool keep_class_numbers = false;
+  bool labels_as_column = false;
   Words unlabelled;
   std::optional<std::array<double, 3>> split_fractions;
   bool split_by_time = false;

@@ -208,7 +208,7 @@ def _implied_by(keyword: str, array: NDArray[Any], time_unit: str) -> Keywords:
         are_indicators = np.all((array == 0) | (array == 1) | np.isnan(array))
         return {"label_kind": "several" if are_indicators else "real"}
     kind = {"label_kind": "real" if array.dtype.kind == "f" else "class"}
-    return {"keep_class_numbers": True, **kind}
+    return {"keep_class_numbers": True, "labels_as_column": array.ndim == 2, **kind}
 
 
 def _list_vertices_by_times(flags: Keywords, argument: str, rows: int) -> None:

@@ -181,6 +181,17 @@ def test_short_features_and_real_labels(name, rows, tmp_path):
     assert graph.num_classes == 3
 
 
+@pytest.mark.parametrize("layout", ["subgraph", "blocks"])
+@pytest.mark.parametrize("y", [torch.arange(4), torch.arange(4.0)])
+@pytest.mark.parametrize("shape", [(4,), (4, 1)])
+def test_labels_keep_their_shape(shape, y, layout):
+    data = Data(edge_index=torch.tensor([[0], [1]]), y=y.view(shape), num_nodes=4)
+    graph = khop.import_graph(data, out="graph")
+    (batch,) = khop.NeighborLoader(graph, [1], batch_size=4, layout=layout)
+    torch.testing.assert_close(batch.y, data.y)
+    assert torch.equal(graph.labels(batch.n_id), data.y)
+
+
 def test_without_attributes(graph):
     batch = next(iter(khop.NeighborLoader(graph, [2], batch_size=5, attributes=False)))
     assert (batch.x, batch.y, batch.edge_weight) == (None, None, None)
