@@ -34,7 +34,8 @@ _PAIRS = [
     ("decimal_comma", "decimal_point"),
 ]
 _OPPOSITE = {one: other for pair in _PAIRS for one, other in itertools.permutations(pair)}
-_SWITCHES = {*_OPPOSITE, "force", "keep_class_numbers", "no_quotes", "split_by_time"}
+_SWITCHES = {*_OPPOSITE, "force", "no_quotes", "split_by_time"}
+_SWITCHES |= {"keep_class_numbers", "labels_as_column"}
 _FLAGS_WITH_VALUES = """
     categorical delimiter dst edge_categorical edge_features empty_ids encoding feature_type
     features fold id id_type ignore label label_kind list_separator match memory missing node_time

@@ -100,7 +100,7 @@ def test_memory_is_flat_though_labels_are_kept(cora):
 
 def test_forks_and_the_end_of_the_interpreter(generated, cluster):
     text = """
-import threading, warnings
+import threading, time, warnings
 warnings.simplefilter("ignore")
 graph = khop.connect(sys.argv[1], local_shards="none", cache_size=0)
 def loader(): return khop.NeighborLoader(graph, [5, 5], batch_size=64, layout="blocks")
@@ -118,9 +118,16 @@ if os.fork() == 0:
     del running, batch
     sys.exit()
 print(os.wait()[1] == 0, next(running).batch_size == 64)
-for work in (lambda: len(list(loader())), lambda: len(graph.features(list(range(3000))))):
-    threading.Thread(target=list, args=[iter(work, None)], daemon=True).start()
 list(fresh)
+# At the end one thread computes, and two wait for a frozen server. None frees tensors, at which
+# PyTorch itself aborts an ending interpreter.
+os.kill(int(sys.argv[3]), 19)
+mapped, ids = khop.open(sys.argv[2]), list(range(3000))
+works = [lambda on=on: len(on.features(ids)) for on in (mapped, graph)]
+for work in [*works, lambda: next(iter(khop.NeighborLoader(graph, [2], batch_size=3000)))]:
+    threading.Thread(target=list, args=[iter(work, None)], daemon=True).start()
+time.sleep(0.2)
 """
-    ended = finish(spawn(*script(text, cluster(generated, 2).tracker, generated)))
+    served = cluster(generated, 2)
+    ended = finish(spawn(*script(text, served.tracker, generated, served.servers[0].pid)))
     assert (ended.returncode, ended.stderr, ended.stdout.split()) == (0, "", ["True"] * 8)
