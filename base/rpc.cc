@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "base/certificates.h"
 #include "base/dual_port.h"
 #include "base/rpc_access.h"
 
@@ -33,7 +34,9 @@ std::shared_ptr<grpc::ChannelInterface> OpenChannel(const std::string& address,
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   // Callers retry, on another server if need be, so gRPC need not keep a copy of each request.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  return NewChannel(address, access, arguments);
+  if (access.credentials().uses_tls()) arguments.SetSslTargetNameOverride(kServerName);
+  return grpc::CreateCustomChannel("dns:///" + address, ClientCredentials(address, access),
+                                   arguments);
 }
 
 void SetTimeout(grpc::ClientContext& context, Seconds timeout) {

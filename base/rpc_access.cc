@@ -2,10 +2,8 @@
 
 #include <grpc/credentials.h>
 #include <grpc/grpc_security.h>
-#include <grpcpp/support/client_interceptor.h>
 
 #include <span>
-#include <vector>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
@@ -17,38 +15,34 @@
 namespace khop {
 namespace {
 
-namespace hooks = grpc::experimental;
-
 constexpr char kTokenKey[] = "authorization";
 constexpr std::string_view kTokenPrefix = "Bearer ";
 
-// gRPC's own call credentials insist on TLS, even over loopback.
-class TokenSender final : public hooks::Interceptor {
+// Sends the header of `grpc::AccessTokenCredentials`, which insists on TLS even over loopback.
+class LoopbackToken final : public grpc::CallCredentials {
  public:
-  explicit TokenSender(std::string header) : header_(std::move(header)) {}
-
-  void Intercept(hooks::InterceptorBatchMethods* batch) override {
-    if (batch->QueryInterceptionHookPoint(
-            hooks::InterceptionHookPoints::PRE_SEND_INITIAL_METADATA)) {
-      batch->GetSendInitialMetadata()->emplace(kTokenKey, header_);
-    }
-    batch->Proceed();
-  }
+  explicit LoopbackToken(std::string_view token)
+      : CallCredentials(grpc_metadata_credentials_create_from_plugin(
+            {.get_metadata = Fill,
+             .destroy = [](void* header) { delete static_cast<std::string*>(header); },
+             .state = new std::string(absl::StrCat(kTokenPrefix, token)),
+             .type = "khop"},
+            GRPC_SECURITY_NONE, nullptr)) {}
 
  private:
-  std::string header_;
-};
-
-class TokenSenders final : public hooks::ClientInterceptorFactoryInterface {
- public:
-  explicit TokenSenders(std::string_view token) : header_(absl::StrCat(kTokenPrefix, token)) {}
-
-  hooks::Interceptor* CreateClientInterceptor(hooks::ClientRpcInfo* /*call*/) override {
-    return new TokenSender(header_);
+  static int Fill(void* header, grpc_auth_metadata_context /*call*/,
+                  grpc_credentials_plugin_metadata_cb /*later*/, void* /*user*/,
+                  grpc_metadata* metadata, size_t* count, grpc_status_code* status,
+                  const char** error) {
+    metadata[0] = {
+        .key = grpc_slice_from_static_string(kTokenKey),
+        .value = grpc_slice_from_copied_string(static_cast<std::string*>(header)->c_str())};
+    *count = 1;
+    *status = GRPC_STATUS_OK;
+    *error = nullptr;
+    // Done already, so `later` is not called.
+    return 1;
   }
-
- private:
-  std::string header_;
 };
 
 std::string_view ViewOf(const grpc_slice& text) {
@@ -99,26 +93,22 @@ class GatedCredentials final : public grpc::ServerCredentials {
 
 }  // namespace
 
-std::shared_ptr<grpc::Channel> NewChannel(const std::string& address, const Access& access,
-                                          grpc::ChannelArguments arguments) {
+std::shared_ptr<grpc::ChannelCredentials> ClientCredentials(const std::string& address,
+                                                            const Access& access) {
   const Credentials& own = access.credentials();
-  const std::string target = "dns:///" + address;
-  std::shared_ptr<grpc::ChannelCredentials> transport;
   if (own.uses_tls()) {
-    transport = grpc::SslCredentials({.pem_root_certs = own.authority,
-                                      .pem_private_key = own.client.key,
-                                      .pem_cert_chain = own.client.certificate});
-    arguments.SetSslTargetNameOverride(kServerName);
-  } else if (!own.token.empty() && IsLoopback(HostPort::Parse(address).value_or(HostPort()).host)) {
-    // These check the connected socket, whatever a name resolved to.
-    transport = hooks::LocalCredentials(LOCAL_TCP);
-  } else {
-    return grpc::CreateCustomChannel(target, grpc::InsecureChannelCredentials(), arguments);
+    auto tls = grpc::SslCredentials({.pem_root_certs = own.authority,
+                                     .pem_private_key = own.client.key,
+                                     .pem_cert_chain = own.client.certificate});
+    if (own.token.empty()) return tls;
+    return grpc::CompositeChannelCredentials(tls, grpc::AccessTokenCredentials(own.token));
   }
-  std::vector<std::unique_ptr<hooks::ClientInterceptorFactoryInterface>> senders;
-  if (!own.token.empty()) senders.push_back(std::make_unique<TokenSenders>(own.token));
-  return hooks::CreateCustomChannelWithInterceptors(target, transport, arguments,
-                                                    std::move(senders));
+  if (own.token.empty() || !IsLoopback(HostPort::Parse(address).value_or(HostPort()).host)) {
+    return grpc::InsecureChannelCredentials();
+  }
+  // Local credentials check the connected socket, whatever a name resolved to.
+  return grpc::CompositeChannelCredentials(grpc::experimental::LocalCredentials(LOCAL_TCP),
+                                           std::make_shared<LoopbackToken>(own.token));
 }
 
 std::shared_ptr<grpc::ServerCredentials> PlainServerCredentials(const Access& access) {
@@ -144,7 +134,7 @@ std::optional<std::string> ExplainHandshake(std::string_view reason) {
     return "the client uses TLS and the server does not; give the server the same "
            "credentials, or the client none (KHOP_CREDENTIALS may be set)";
   }
-  if (says("Hostname Verification Check failed") || says("is not in peer certificate")) {
+  if (says("is not in peer certificate")) {
     return "the server certificate " + ExplainDistrust("hostname mismatch");
   }
   if (constexpr std::string_view kFailed = "certificate verify failed"; says(kFailed)) {

@@ -12,9 +12,9 @@
 // An `Access` in gRPC's terms, for rpc.cc.
 namespace khop {
 
-// A channel that shows `access` with every call. The token goes only over TLS or loopback.
-std::shared_ptr<grpc::Channel> NewChannel(const std::string& address, const Access& access,
-                                          grpc::ChannelArguments arguments);
+// They send the token only over TLS or loopback.
+std::shared_ptr<grpc::ChannelCredentials> ClientCredentials(const std::string& address,
+                                                            const Access& access);
 
 // Both put every call through a `Gate`, before its request is read.
 std::shared_ptr<grpc::ServerCredentials> PlainServerCredentials(const Access& access);

@@ -44,7 +44,7 @@ std::vector<std::string> TrainArguments(const RunFlags& flags, const std::string
 // also left in `own_folder`, where the user's `khop stats` can read it.
 absl::StatusOr<Access> ShareAccess(const Access::Folder& given, const Path& own_folder,
                                    Children& children) {
-  KHOP_ASSIGN_OR_RETURN(const Access access, Access::ForServer(given, /*is_insecure=*/false));
+  KHOP_ASSIGN_OR_RETURN(Access access, Access::ForServer(given, /*is_insecure=*/false));
   if (given) children.Export(kCredentialsVariable, *given);
   if (access.credentials().identifies_clients()) return access;
   Credentials own;

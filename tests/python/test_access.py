@@ -450,3 +450,20 @@ def test_run_uses_the_credentials_that_it_is_given(folders, generated, start):
     stats = ["stats", "--tracker", process.stderr.readline().split()[-1]]
     assert khop_json(*stats, *flag)["servers"][0]["state"] == "serving"
     assert "needs TLS" in khop_error(*stats)
+
+
+def test_a_trainer_takes_no_restart_of_a_tls_server_for_a_refusal(folders, generated, start):
+    flag = flag_for(folders, "whole")
+    served = Cluster(start, generated, 1, Path("tracker").absolute())
+    trainer = start("khop", "train", "--tracker", served.tracker, *ENDLESS, *flag)
+
+    def is_in_use():
+        assert trainer.poll() is None, trainer.stderr.read()
+        return khop_json("stats", "--tracker", served.tracker, *flag)["servers"][0]["requests"] > 50
+
+    address = "127.0.0.1"
+    for ending, status in [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGTERM, 0)] * 2:
+        address = served.serve(0, "--listen", address, *flag)
+        wait_until(is_in_use)
+        served.servers[0].send_signal(ending)
+        assert finish(served.servers[0]).returncode == status

@@ -63,7 +63,8 @@ def connect(
     listed = local_shards if isinstance(local_shards, str) else ",".join(map(str, local_shards))
     uri = os.fspath(tracker)
     # A `LocalCluster` knows its own.
-    folder = getattr(tracker, "credentials", None) if credentials is None else credentials
+    given = getattr(tracker, "credentials", None) if credentials is None else credentials
+    folder = None if given is None else os.fspath(given)
     if folder:
         folder = str(Path(folder).expanduser().absolute())
     cache_bytes = as_count("cache_size", cache_size)
