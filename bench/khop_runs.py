@@ -68,9 +68,12 @@ class Source:
     graph: Path
     tracker: str = ""
     servers: tuple[Process, ...] = ()
+    credentials: str = ""
 
     def flags(self) -> list[object]:
-        return ["--tracker", self.tracker] if self.servers else ["--graph", self.graph]
+        if not self.servers:
+            return ["--graph", self.graph]
+        return ["--tracker", self.tracker, "--credentials", self.credentials]
 
     def work_done(self) -> tuple[int, float]:
         """The servers' requests and CPU seconds so far."""
@@ -79,14 +82,23 @@ class Source:
 
 
 @contextlib.contextmanager
-def serving(graph: Path, shards: int) -> Iterator[Source]:
+def serving(graph: Path, shards: int, credentials: str = "") -> Iterator[Source]:
     with contextlib.ExitStack() as stack:
         tracker = stack.enter_context(tempfile.TemporaryDirectory())
-        command = ["khop", "serve", graph, "--tracker", tracker, "--shard"]
+        command = [
+            "khop",
+            "serve",
+            graph,
+            "--tracker",
+            tracker,
+            "--credentials",
+            credentials,
+            "--shard",
+        ]
         servers = [stack.enter_context(running(*command, f"{i}/{shards}")) for i in range(shards)]
         for server in servers:
             await_line(server, "serving")
-        yield Source(graph, tracker, tuple(servers))
+        yield Source(graph, tracker, tuple(servers), credentials)
 
 
 def seconds_to_first_answer(graph: Path) -> float:
