@@ -94,6 +94,7 @@ absl::Status Admission::Ticket::Reserve(size_t bytes) {
 
 absl::Status Admission::Ticket::AwaitTurn() {
   std::unique_lock lock(admission_.mutex_);
+  delivering_since_.reset();
   if (admission_.computing_ < admission_.capacity_.computing) {
     ++admission_.computing_;
     has_turn_ = true;
@@ -114,15 +115,10 @@ absl::Status Admission::Ticket::AwaitTurn() {
   return absl::CancelledError("the client left");
 }
 
-bool Admission::Ticket::Deliver(absl::FunctionRef<bool()> write) {
-  std::unique_lock lock(admission_.mutex_);
+void Admission::Ticket::BeginDelivery() {
+  const std::scoped_lock lock(admission_.mutex_);
   admission_.EndTurn(*this);
   delivering_since_ = Clock::now();
-  lock.unlock();
-  const bool written = write();
-  lock.lock();
-  delivering_since_.reset();
-  return written;
 }
 
 }  // namespace khop

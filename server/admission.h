@@ -7,7 +7,6 @@
 #include <string>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/functional/function_ref.h"
 #include "base/patience.h"
 #include "base/status.h"
 
@@ -60,8 +59,8 @@ class Admission {
     absl::Status Reserve(size_t bytes);
     // Waits until the call, which has a place, may compute. CANCELLED if it dies first.
     absl::Status AwaitTurn();
-    // Ends the turn, and runs `write`, which waits for the client.
-    bool Deliver(absl::FunctionRef<bool()> write);
+    // Ends the turn. Until it awaits the next, the call waits for its client.
+    void BeginDelivery();
 
    private:
     friend class Admission;

@@ -1,5 +1,7 @@
 #include "server/shard_service.h"
 
+#include <functional>
+
 #include "base/rpc.h"
 #include "server/answers.h"
 #include "server/request_checks.h"
@@ -7,10 +9,6 @@
 
 namespace khop {
 namespace {
-
-// A reply that travels with the status saves a write, but waits for its client after the call has
-// given up its place. So only one that HTTP/2's first window holds does that.
-constexpr size_t kMaxBytesWithStatus = 60 << 10;
 
 class GrpcLine final : public CallLine {
  public:
@@ -22,6 +20,41 @@ class GrpcLine final : public CallLine {
 
  private:
   grpc::ServerContext& context_;
+};
+
+// Runs a streaming call under a ticket. That outlasts the answer, because the last reply travels
+// with the status, and the thread then still waits for its client.
+template <typename Reply>
+class TicketedHandler final : public grpc::internal::MethodHandler {
+ public:
+  using Serve = std::function<absl::Status(Admission::Ticket&, const grpc::ByteBuffer&,
+                                           grpc::ServerWriter<Reply>&)>;
+
+  TicketedHandler(Admission& admission, Serve serve)
+      : admission_(admission), serve_(std::move(serve)) {}
+
+  void RunHandler(const HandlerParameter& call) override {
+    GrpcLine line(*static_cast<grpc::ServerContext*>(call.server_context));
+    Admission::Ticket ticket(admission_, line);
+    const auto answer = [&](TicketedHandler* /*self*/, grpc::ServerContext* /*context*/,
+                            const grpc::ByteBuffer* request, grpc::ServerWriter<Reply>* writer) {
+      const absl::Status status = serve_(ticket, *request, *writer);
+      ticket.BeginDelivery();
+      return ToGrpc(status);
+    };
+    Plain(answer, this).RunHandler(call);
+  }
+
+  void* Deserialize(grpc_call* call, grpc_byte_buffer* request, grpc::Status* status,
+                    void** data) override {
+    return Plain(nullptr, this).Deserialize(call, request, status, data);
+  }
+
+ private:
+  using Plain = grpc::internal::ServerStreamingHandler<TicketedHandler, grpc::ByteBuffer, Reply>;
+
+  Admission& admission_;
+  Serve serve_;
 };
 
 }  // namespace
@@ -51,15 +84,10 @@ void ShardService::AddQuickCall(const char* name,
 
 template <typename Request, typename Reply>
 void ShardService::AddWork(const char* name) {
-  using grpc::internal::RpcMethod;
-  const auto handle = [](ShardService* self, grpc::ServerContext* context,
-                         const grpc::ByteBuffer* bytes, grpc::ServerWriter<Reply>* writer) {
-    return ToGrpc(self->Serve<Request>(*context, *bytes, *writer));
-  };
   AddMethod(new grpc::internal::RpcServiceMethod(
-      name, RpcMethod::SERVER_STREAMING,
-      new grpc::internal::ServerStreamingHandler<ShardService, grpc::ByteBuffer, Reply>(handle,
-                                                                                        this)));
+      name, grpc::internal::RpcMethod::SERVER_STREAMING,
+      new TicketedHandler<Reply>(admission_,
+                                 std::bind_front(&ShardService::Serve<Request, Reply>, this))));
 }
 
 void ShardService::Introduce(const rpc::ServerEntry& entry, const Path& graph_path) {
@@ -90,11 +118,9 @@ grpc::Status ShardService::GetManifest(rpc::ManifestReply& reply) const {
 }
 
 template <typename Request, typename Reply>
-absl::Status ShardService::Serve(grpc::ServerContext& context, const grpc::ByteBuffer& bytes,
+absl::Status ShardService::Serve(Admission::Ticket& ticket, const grpc::ByteBuffer& bytes,
                                  grpc::ServerWriter<Reply>& writer) try {
   ++requests_;
-  GrpcLine line(context);
-  Admission::Ticket ticket(admission_, line);
   KHOP_RETURN_IF_ERROR(ticket.Reserve(bytes.Length()));
   KHOP_RETURN_IF_ERROR(ticket.AwaitTurn());
   Request request;
@@ -110,12 +136,12 @@ absl::Status ShardService::Serve(grpc::ServerContext& context, const grpc::ByteB
       sampled_edges_ +=
           static_cast<int64_t>(reply.neighbours().data().size() / reply.neighbours().width());
     }
+    // The last reply travels with the status, which saves a write.
     grpc::WriteOptions options;
-    if (is_last && reply.ByteSizeLong() <= kMaxBytesWithStatus) options.set_last_message();
-    // The write fails once the call is cancelled or has expired.
-    if (!ticket.Deliver([&] { return writer.Write(reply, options); })) {
-      return absl::CancelledError("the client left");
-    }
+    if (is_last) options.set_last_message();
+    ticket.BeginDelivery();
+    // This fails once the call is cancelled or has expired.
+    if (!writer.Write(reply, options)) return absl::CancelledError("the client left");
     return is_last ? absl::OkStatus() : ticket.AwaitTurn();
   });
 } catch (const std::bad_alloc&) {

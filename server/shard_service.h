@@ -32,7 +32,7 @@ class ShardService final : public grpc::Service {
   grpc::Status Describe(rpc::Description& reply) const;
   grpc::Status GetManifest(rpc::ManifestReply& reply) const;
   template <typename Request, typename Reply>
-  absl::Status Serve(grpc::ServerContext& context, const grpc::ByteBuffer& bytes,
+  absl::Status Serve(Admission::Ticket& ticket, const grpc::ByteBuffer& bytes,
                      grpc::ServerWriter<Reply>& writer);
 
   std::shared_ptr<const StoredGraph> graph_;

@@ -83,18 +83,17 @@ TEST(Admission, AStalledClientHoldsNoTurnAndLosesItsPlaceToANewcomer) {
   std::latch is_delivering(1);
   auto frozen = std::async(std::launch::async, [&] {
     FakeCall call(admission, "frozen");
-    return call.Enter().ok() && !call.ticket.Deliver([&] {
-      is_delivering.count_down();
-      call.is_dead.wait(false);
-      return false;
-    });
+    EXPECT_TRUE(call.Enter().ok());
+    call.ticket.BeginDelivery();
+    is_delivering.count_down();
+    call.is_dead.wait(false);
   });
   is_delivering.wait();
   FakeCall busy(admission, "busy");
   EXPECT_TRUE(busy.Enter().ok());
   FakeCall newcomer(admission, "new");
   EXPECT_TRUE(absl::IsResourceExhausted(newcomer.ticket.Reserve(1)));
-  EXPECT_TRUE(frozen.get());
+  frozen.get();
   EXPECT_FALSE(busy.is_dead);
   EXPECT_TRUE(newcomer.ticket.Reserve(1).ok());
 }
@@ -110,7 +109,7 @@ TEST(Admission, NoMoreCallsComputeThanAllowed) {
       EXPECT_LE(++computing, 2);
       std::this_thread::yield();
       --computing;
-      call.ticket.Deliver([] { return true; });
+      call.ticket.BeginDelivery();
     }
   };
   std::vector<std::jthread> threads(16);
