@@ -10,8 +10,10 @@ import graphs
 import khop_runs
 from failover import failover
 from khop_runs import Source, bench, serving
+from load import checksums, load
 from python_tables import gpu, python
 from rows import VERSUS, Rows, megabytes, versus
+from security import tls
 from tables import tables_of
 from testbed import CACHE_A_TENTH, ONE_THREAD, Testbed
 from training import accuracy, ddp, prediction, training
@@ -197,7 +199,7 @@ TABLES: dict[str, Callable[[Comparison], Rows]] = {
     for table in (
         *(Comparison.host, Comparison.cluster, Comparison.order, Comparison.tables, training),
         *(python, Comparison.spilling, Comparison.tenfold, Comparison.wide, Comparison.growth),
-        *(Comparison.servers, ddp, prediction, accuracy, gpu, failover),
+        *(Comparison.servers, ddp, prediction, accuracy, gpu, failover, load, checksums, tls),
     )
 }
 

@@ -91,10 +91,10 @@ absl::StatusOr<Cover> FindCover(std::span<const Sighting> sightings, const std::
     if (!each.seen_renewing || IsServed(serving, each.shard())) continue;
     KHOP_RETURN_IF_ERROR(each.refusal);
     if (each.state == Sighting::State::kForeignLoopback) {
-      return Refused("the server of shard ", each.shard().ToString(), " on another host (",
-                     each.entry.host_name(), ") published the loopback address ",
-                     each.entry.address(),
-                     "; start it with --listen 0.0.0.0, and --advertise HOST if need be");
+      return Refused(
+          "the server of shard ", each.shard().ToString(), " on another host (",
+          each.entry.host_name(), ") published the loopback address ", each.entry.address(),
+          "; start it with --listen 0.0.0.0 and --credentials, and --advertise HOST if need be");
     }
   }
   return DescribeGap(sightings, serving, tracker);

@@ -79,7 +79,8 @@ absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row
   return absl::OkStatus();
 }
 
-// For many rows of one number. A chunk's section is checked once, which leaves a load and a store.
+// For many rows of one number. A section is checked whole for each run of its rows, which leaves a
+// load and a store.
 template <typename Word>
 absl::Status Sweep(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                    std::byte* out) {

@@ -20,7 +20,8 @@ bool LeaseBook::IsLongDead(uint64_t incarnation) {
   const absl::MutexLock lock(mutex_);
   const auto found = records_.find(incarnation);
   return found != records_.end() &&
-         Clock::now() > found->second.expiry + kLeases * std::chrono::milliseconds(found->second.entry.lease_ms());
+         Clock::now() > found->second.expiry +
+                            kLeases * std::chrono::milliseconds(found->second.entry.lease_ms());
 }
 
 void LeaseBook::Forget(uint64_t incarnation) {
