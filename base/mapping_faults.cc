@@ -11,6 +11,7 @@
 #include <climits>
 #include <csignal>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 
 // All of this runs in a signal handler, so it neither allocates nor locks.
@@ -24,7 +25,7 @@ std::string_view FileIfCovers(std::string_view line, uintptr_t address) {
   const char* const stop = line.data() + line.size();
   uintptr_t begin = 0;
   uintptr_t end = 0;
-  const char* const dash = std::from_chars(line.data(), stop, begin, 16).ptr;
+  const char* const dash = std::from_chars(std::to_address(line.begin()), stop, begin, 16).ptr;
   if (dash == stop) return {};
   std::from_chars(dash + 1, stop, end, 16);
   if (address < begin || address >= end) return {};

@@ -78,7 +78,7 @@ absl::Status Children::Start(Launch launch, int output) {
   const pid_t pid = fork();
   if (pid < 0) return SystemError(LastError(), "cannot start ", launch.name);
   if (pid == 0) BecomeChild(launch, parent, output);
-  running_.push_back({launch.name, pid, /*is_job=*/output < 0});
+  running_.push_back({launch.name, pid, /*is_job=*/output < 0, launch.is_needed});
   return absl::OkStatus();
 }
 
@@ -115,8 +115,11 @@ absl::Status Children::Watch(Seconds timeout) {
     const Child child = std::move(*found);
     running_.erase(found);
     if (child.is_job && status == 0) continue;
-    if (!child.is_job && std::ranges::count(running_, child.name, &Child::name) > 0) {
-      Tell(absl::StrCat(child.name, " ", DescribeEnd(status), "; another carries on"));
+    const bool can_be_missed = child.is_needed
+                                   ? std::ranges::count(running_, child.name, &Child::name) > 0
+                                   : std::ranges::any_of(running_, &Child::is_job);
+    if (can_be_missed) {
+      Tell(absl::StrCat(child.name, " ", DescribeEnd(status), "; the run carries on"));
       continue;
     }
     return Refused(child.name, " ", DescribeEnd(status), ", so the run was stopped");

@@ -20,6 +20,8 @@ class Children {
     std::string name;
     std::vector<std::string> arguments;
     std::map<std::string, std::string> variables;
+    // Whether the jobs fail without it.
+    bool is_needed = true;
   };
 
   Children() = default;
@@ -37,7 +39,8 @@ class Children {
   // Starts one that is meant to keep running, and returns the line that it prints once ready.
   absl::StatusOr<std::string> StartService(const Launch& launch, Seconds timeout);
 
-  // Fails as soon as a job fails, the last service of a name ends, or this process is told to stop.
+  // Fails as soon as a job fails, the last needed service of a name ends, or this process is told
+  // to stop.
   absl::Status AwaitJobs();
 
  private:
@@ -45,6 +48,7 @@ class Children {
     std::string name;
     pid_t pid;
     bool is_job;
+    bool is_needed;
   };
 
   absl::Status Start(Launch launch, int output);

@@ -70,8 +70,10 @@ absl::Status Run(const RunFlags& flags) {
   std::string tracker = scratch.path() / "tracker";
   if (flags.tracker_kind == "rpc") {
     KHOP_ASSIGN_OR_RETURN(
-        tracker,
-        children.StartService({"the tracker", {"tracker", "--listen", "127.0.0.1:0"}}, timeout));
+        tracker, children.StartService({.name = "the tracker",
+                                        .arguments = {"tracker", "--listen", "127.0.0.1:0"},
+                                        .is_needed = false},
+                                       timeout));
   }
   for (int server = 0; server < flags.servers * flags.replicas; ++server) {
     const std::string shard = ShardSpec{server % flags.servers, flags.servers}.ToString();
@@ -100,8 +102,8 @@ absl::Status Run(const RunFlags& flags) {
                             {kRendezvousFileVariable, scratch.path() / "rendezvous"}}}));
   }
   KHOP_RETURN_IF_ERROR(children.AwaitJobs());
-  KHOP_ASSIGN_OR_RETURN(const ClusterStats stats, ReadClusterStats(tracker, access));
-  Print("\n" + FormatStats(stats));
+  const absl::StatusOr<ClusterStats> stats = ReadClusterStats(tracker, access);
+  stats.ok() ? Print("\n" + FormatStats(*stats)) : Tell(stats.status().message());
   return absl::OkStatus();
 }
 

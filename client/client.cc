@@ -74,9 +74,18 @@ absl::Status Client::Map(const Path& graph) {
 absl::Status Client::Connect(const Source& source, const std::stop_token& stop) {
   max_cached_bytes_ = source.cache_bytes;
   KHOP_ASSIGN_OR_RETURN(const auto directory, Directory::Open(source.tracker, source.access));
-  KHOP_ASSIGN_OR_RETURN(const Cover cover, AwaitCover(*directory, source.wait, stop));
+  Cover cover;
+  for (Patience patience(source.wait, stop);;) {
+    KHOP_ASSIGN_OR_RETURN(cover, AwaitCover(*directory, source.wait, stop));
+    absl::StatusOr<Schema> schema = FetchSchema(cover.all, source.wait.timeout, stop);
+    if (!absl::IsUnavailable(schema.status())) {
+      KHOP_ASSIGN_OR_RETURN(schema_, std::move(schema));
+      break;
+    }
+    KHOP_RETURN_IF_ERROR(
+        patience.Pause(absl::StrCat("a server (", schema.status().message(), ")"), "restart it"));
+  }
   const std::vector<Sighting>& servers = cover.servers;
-  KHOP_ASSIGN_OR_RETURN(schema_, FetchSchema(cover.all, source.wait.timeout, stop));
   if (servers.back().chunks().end != schema_.chunks()) {
     return Damaged(servers.back().Name(), " reports chunks that do not match the manifest");
   }

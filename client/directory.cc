@@ -87,7 +87,7 @@ std::vector<Sighting> Directory::Confirm(std::span<const rpc::ServerEntry> entri
     sighting.stub->async()->Describe(&contexts[i], &request, &sighting.description,
                                      [&sighting, &answered, pending](const grpc::Status& status) {
                                        Judge(FromGrpc(status), sighting);
-                                       if (status.ok() && answered) answered(sighting);
+                                       if (answered) answered(sighting);
                                        pending->count_down();
                                      });
   }

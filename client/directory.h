@@ -54,7 +54,7 @@ class Directory {
   // Asks every listed server at once. The result is ordered by shard.
   absl::StatusOr<std::vector<Sighting>> Survey(const std::stop_token& stop = {});
 
-  // The two halves of that. `answered` runs on gRPC's threads.
+  // The two halves of that. `answered` runs as each call ends, on gRPC's threads.
   absl::StatusOr<std::vector<rpc::ServerEntry>> List();
   std::vector<Sighting> Confirm(std::span<const rpc::ServerEntry> entries,
                                 const std::stop_token& stop,

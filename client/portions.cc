@@ -53,7 +53,7 @@ SamplePortions::SamplePortions(std::span<const SampleTask> tasks) {
 void SamplePortions::Work::TakeInAnswer() {
   Buffer<int64_t>& counts = task.out->counts;
   if (counts.size() == task.kept_counts) return;
-  const size_t counted = std::reduce(counts.begin() + task.kept_counts, counts.end(), size_t{0});
+  const size_t counted = std::reduce(counts.begin() + task.kept_counts, counts.end(), int64_t{0});
   const size_t received = task.skipped_edges + task.out->sources.size() - task.kept_edges;
   task.skipped_edges = 0;
   if (received < counted) {

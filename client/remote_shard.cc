@@ -88,6 +88,8 @@ class RemoteTransfer final : public Transfer {
   void Begin() {
     server_ = replicas_.Borrow();
     if (server_ == nullptr) return;
+    begun_ = Clock::now();
+    has_waited_long_ = false;
     typename Exchange::Request request = exchange_.emplace(tasks_).MakeRequest();
     request.set_fingerprint(server_->entry.fingerprint());
     link_.traffic += static_cast<int64_t>(request.ByteSizeLong());
@@ -105,7 +107,9 @@ class RemoteTransfer final : public Transfer {
   // Returns a reply or the end, of this call or of one that takes its place.
   absl::StatusOr<Event> Await() {
     // Counted in ticks, so that a pause of this process does not count against the server.
+    // Before the first reply, the time spent waiting for other shards counts too.
     Seconds silence{0};
+    if (begun_) silence = std::min<Seconds>(Clock::now() - *begun_, silence_to_move_ - 3 * kTick);
     while (true) {
       if (!call_) Begin();
       if (!call_) {
@@ -113,7 +117,10 @@ class RemoteTransfer final : public Transfer {
         KHOP_RETURN_IF_ERROR(Pause("stopped answering", "restart that server"));
         continue;
       }
-      if (const Event event = call_->Await(kTick); event != Event::kNothing) return event;
+      if (const Event event = call_->Await(kTick); event != Event::kNothing) {
+        begun_.reset();
+        return event;
+      }
       silence += kTick;
       if (silence < silence_to_move_ && !replicas_.IsLost(*server_)) continue;
       if (replicas_.HasOtherThan(*server_)) {
@@ -124,6 +131,7 @@ class RemoteTransfer final : public Transfer {
         continue;
       }
       // With nowhere else to go, the call stays open for the server or its link to come back.
+      has_waited_long_ = true;
       link_.scout->Hurry();
       KHOP_RETURN_IF_ERROR(Pause("does not answer", "check that server and the link to it"));
     }
@@ -132,6 +140,13 @@ class RemoteTransfer final : public Transfer {
   // Gives up the call, and fails unless another is worth making.
   absl::Status Recover(const absl::Status& status) {
     if (caller_.stop.stop_requested()) return absl::CancelledError("stopped");
+    // A deadline that passes unwatched means that this process was suspended.
+    if (absl::IsDeadlineExceeded(status) && !has_waited_long_ &&
+        !std::exchange(was_suspended_, true)) {
+      Abandon();
+      patience_ = Patience(link_.wait, caller_.stop);
+      return absl::OkStatus();
+    }
     if (absl::IsDeadlineExceeded(status)) {
       return TimedOut(server_->Name(), " did not answer a request within ",
                       link_.wait.timeout.count(),
@@ -159,11 +174,16 @@ class RemoteTransfer final : public Transfer {
   }
 
   absl::Status Pause(std::string_view trouble, std::string_view remedy) {
+    const std::string shard = "shard " + replicas_.first().shard().ToString();
+    if (const absl::Status refusal = replicas_.refusal(); !refusal.ok() && server_ == nullptr) {
+      const absl::Status paused =
+          patience_.Pause(absl::StrCat(shard, " (", refusal.message(), ")"), "");
+      return absl::IsDeadlineExceeded(paused) ? refusal : paused;
+    }
     const std::string& address = server_ != nullptr ? server_->entry.address() : last_address_;
-    return patience_.Pause(
-        absl::StrCat("shard ", replicas_.first().shard().ToString(), ", whose server ",
-                     address.empty() ? "" : "at " + address + " ", trouble),
-        remedy);
+    return patience_.Pause(absl::StrCat(shard, ", whose server ",
+                                        address.empty() ? "" : "at " + address + " ", trouble),
+                           remedy);
   }
 
   const Link& link_;
@@ -174,6 +194,10 @@ class RemoteTransfer final : public Transfer {
   Seconds silence_to_move_;
   int failures_ = 0;
   bool saw_damage_ = false;
+  bool was_suspended_ = false;
+  // Both are of the current call, and the time only until its first reply.
+  std::optional<Clock::time_point> begun_;
+  bool has_waited_long_ = false;
   std::string last_address_;
   std::shared_ptr<const Sighting> server_;
   std::optional<Exchange> exchange_;

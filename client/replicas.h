@@ -31,6 +31,8 @@ class Replicas {
   void Lose(const Sighting& server, Fault fault);
   bool IsLost(const Sighting& server) const;
   bool HasOtherThan(const Sighting& server) const;
+  // Of a server that could help and does not accept this client, since the last one that did.
+  absl::Status refusal() const;
 
   // Adds to `leads` those of `listed` that could help, and the lost servers. With `is_whole`, it
   // forgets the lost ones that are not listed.
@@ -55,6 +57,7 @@ class Replicas {
   mutable absl::Mutex mutex_;
   // By address.
   std::map<std::string, Replica> replicas_ ABSL_GUARDED_BY(mutex_);
+  absl::Status refusal_ ABSL_GUARDED_BY(mutex_);
   uint64_t turn_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -8,7 +8,7 @@ namespace khop {
 
 absl::StatusOr<std::unique_ptr<Lease>> Lease::Take(std::unique_ptr<Tracker> tracker,
                                                    rpc::ServerEntry entry) {
-  const absl::Status first = tracker->Publish(entry);
+  absl::Status first = tracker->Publish(entry);
   if (absl::IsUnauthenticated(first)) return first;
   if (!first.ok() && !absl::IsUnavailable(first)) return Within(first, "the tracker is unusable");
   std::unique_ptr<Lease> lease(new Lease(std::move(tracker), std::move(entry)));

@@ -19,3 +19,5 @@ target_compile_definitions(_core PRIVATE KHOP_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
 nanobind_add_stub(python MODULE _core OUTPUT "${package}/_core.pyi" PYTHON_PATH "${package}"
                   DEPENDS _core)
+# Its own sources are not khop's to lint.
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

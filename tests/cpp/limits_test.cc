@@ -93,6 +93,7 @@ class LimitsTest : public testing::Test {
       std::vector<Buffer<int64_t>> offsets(lists.size());
       std::vector<Buffer<Row>> rows(lists.size());
       std::vector<SampleQuery> queries;
+      queries.reserve(lists.size());
       for (size_t i = 0; i < lists.size(); ++i) {
         queries.push_back({spec, lists[i], &offsets[i], {}, &rows[i]});
       }
@@ -184,7 +185,7 @@ TEST_F(LimitsTest, AFullServerPushesBackButDescribesItself) {
   const rpc::GatherRequest large = GatherOf(kMaxCallRows, 12);
   const std::array frozen = {Connect(), Connect()};
   std::array<grpc::ClientContext, 2> contexts;
-  const auto first = frozen[0]->Gather(&contexts[0], large);
+  const auto first = frozen[0]->Gather(contexts.data(), large);
   AwaitCalls(1);
   ASSERT_OK(Call(SampleOf(1, 1)));
   AwaitCalls(1);

@@ -171,14 +171,33 @@ def test_the_others_name_a_lost_rank(harm, lost, generated, ranks):
     assert ("the checkpoint of step" in words[0]) == (lost != 0)
 
 
-def test_khop_run_outlives_a_replica(generated, start):
-    flags = ["--servers", 2, "--replicas", 2, "--local-shards", "none", "--tracker-kind", "file"]
+def test_khop_run_outlives_its_tracker_a_replica_and_a_suspension(generated, start):
+    flags = ["--servers", 2, "--replicas", 2, "--local-shards", "none", "--timeout", 3]
     run = start("khop", "run", generated, *flags, *RECIPE, "--epochs", 10**6, "--out", RUN)
     first_line(run)
     children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
-    os.kill(int(children[0]), signal.SIGKILL)
-    assert any("another carries on" in line for line in run.stderr)
+    tracker, first, _, replica, *_ = map(int, children)
+    # Calls are then under way while the trainer sleeps through their deadline.
+    for pid in map(int, children):
+        os.kill(pid, signal.SIGSTOP)
+        time.sleep(0.05)
+    time.sleep(3.5)
+    os.killpg(run.pid, signal.SIGCONT)
+    for victim in (tracker, first):
+        os.kill(victim, signal.SIGKILL)
+        assert any("the run carries on" in line for line in run.stderr)
     epochs = (RUN / "log.jsonl").read_text().count("\n")
     assert any(f" {epochs + 3}/" in line for line in run.stdout)
-    os.kill(int(children[2]), signal.SIGKILL)
+    os.kill(replica, signal.SIGKILL)
     assert "a server of shard 0/2 was ended by SIGKILL, so the run was stopped" in last_words(run)
+
+
+def test_a_server_that_returns_with_another_token_is_named(generated, cluster, ranks, monkeypatch):
+    monkeypatch.setenv("KHOP_TOKEN", "the first token of two")
+    served = cluster(generated, 1)
+    (trainer,) = ranks(1, *served.source, "--timeout", 3)
+    monkeypatch.setenv("KHOP_TOKEN", "the second token of two")
+    old = served.servers[0]
+    served.serve(0)
+    old.kill()
+    assert "the token is wrong" in last_words(trainer)

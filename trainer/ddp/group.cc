@@ -89,7 +89,7 @@ absl::Status Group::Sum(at::Tensor& values, std::string_view phase) {
 absl::Status Group::AllReduce(const at::Tensor& values, std::string_view phase) {
   Pulse::Watch watch(*pulse_);
   bool is_silent = false;
-  const absl::Status status = Guard("c10d", [&] {
+  absl::Status status = Guard("c10d", [&] {
     std::vector<at::Tensor> tensors = {values};
     const auto work = (values.is_cuda() ? backends_->nccl : backends_->gloo)->allreduce(tensors);
     while (!is_silent && !AwaitATick(*work, values.is_cuda())) {

@@ -12,8 +12,8 @@ constexpr Seconds kInterval{1};
 
 absl::Status Beat(c10d::Store& store, int rank, std::span<std::atomic<int64_t>> counts,
                   const std::stop_token& stop) {
-  std::vector<std::string> keys;
-  for (size_t each = 0; each < counts.size(); ++each) keys.push_back(absl::StrCat("pulse/", each));
+  std::vector<std::string> keys(counts.size());
+  for (size_t each = 0; each < counts.size(); ++each) keys[each] = absl::StrCat("pulse/", each);
   // Reading a key that is not there yet would wait for it.
   for (const std::string& key : keys) store.add(key, 0);
   do {
@@ -35,7 +35,9 @@ Pulse::Pulse(const c10::intrusive_ptr<c10d::Store>& store, const Ranks& ranks)
   std::thread([store, rank = rank_, counts = counts_, stop = stop_.get_token(),
                ended = std::move(ended)]() mutable {
     // A store that fails shows as this rank's own silence.
-    Guard("the store", [&] { return Beat(*store, rank, *counts, stop); }).IgnoreError();
+    do {
+      Guard("the store", [&] { return Beat(*store, rank, *counts, stop); }).IgnoreError();
+    } while (SleepFor(kInterval, stop));
     ended.set_value_at_thread_exit();
   }).detach();
 }
