@@ -23,6 +23,8 @@ struct Lies {
   Lie<rpc::GatherReply> gather;
   // Sends each reply that it lies about until the client leaves.
   bool repeats = false;
+  // Turns away so many calls first, as if overloaded.
+  int busy_calls = 0;
 };
 
 // Serves a whole graph, and changes its replies on their way out.
@@ -71,6 +73,7 @@ class Liar final : public rpc::Shard::Service {
   template <typename Request, typename Reply>
   grpc::Status Serve(const Request& request, grpc::ServerWriter<Reply>& writer,
                      const Lie<Reply>& lie) {
+    if (calls_++ < lies_.busy_calls) return {grpc::RESOURCE_EXHAUSTED, "busy"};
     return ToGrpc(Answer(*graph_, request, [&](const Reply& truth, bool /*is_last*/) {
       Reply reply = truth;
       if (lie) lie(reply);
@@ -82,6 +85,7 @@ class Liar final : public rpc::Shard::Service {
 
   std::shared_ptr<const StoredGraph> graph_;
   Lies lies_;
+  std::atomic<int> calls_ = 0;
   rpc::ServerEntry entry_;
 };
 
@@ -100,14 +104,14 @@ MATCHER_P(IsCaughtAs, text, "") {
 class LyingServerTest : public testing::Test {
  protected:
   // Makes each kind of call once.
-  absl::Status Use(Lies lies) const {
+  absl::Status Use(Lies lies, Seconds timeout = Seconds(60)) const {
     const LocalCluster cluster(folder_.path(), 0);
     const auto liar = std::make_shared<Liar>(folder_.path(), std::move(lies));
     const auto server = Must(RpcServer::Start({"127.0.0.1"}, liar));
     const auto lease =
         Must(Lease::Take(Tracker::Open(Must(ParseTrackerUri(cluster.tracker.path().native())), {}),
                          liar->Introduce(server->address())));
-    KHOP_ASSIGN_OR_RETURN(const auto client, Client::Open(cluster.Remote()));
+    KHOP_ASSIGN_OR_RETURN(const auto client, Client::Open(cluster.Remote(timeout)));
     Router router(client);
     KHOP_ASSIGN_OR_RETURN(const auto hubs,
                           router.Find(0, std::array{ModelGraph::IdOf(0), ModelGraph::IdOf(1)}));
@@ -122,6 +126,12 @@ class LyingServerTest : public testing::Test {
   Schema schema_ = ModelGraph::Random(3, 1, 600).Store({.out = folder_.path()});
   int64_t vertices_ = schema_.VerticesOf(0).rows();
 };
+
+TEST_F(LyingServerTest, ABusyServerIsTriedAgainEverMoreSlowlyUntilTheTimeout) {
+  ASSERT_OK(Use({.busy_calls = 5}));
+  // Without pauses, a second would be enough for thousands of calls.
+  EXPECT_THAT(Use({.busy_calls = 100}, Seconds(1)), FailsWith("is overloaded (busy)"));
+}
 
 TEST_F(LyingServerTest, NumbersOutOfRangeAreCaught) {
   ASSERT_OK(Use({}));

@@ -193,10 +193,10 @@ def test_khop_run_outlives_its_tracker_a_replica_and_a_suspension(generated, sta
 
 
 def test_a_server_that_returns_with_another_token_is_named(generated, cluster, ranks, monkeypatch):
-    monkeypatch.setenv("KHOP_TOKEN", "the first token of two")
+    monkeypatch.setenv("KHOP_TOKEN", "the-first-token-of-two")
     served = cluster(generated, 1)
     (trainer,) = ranks(1, *served.source, "--timeout", 3)
-    monkeypatch.setenv("KHOP_TOKEN", "the second token of two")
+    monkeypatch.setenv("KHOP_TOKEN", "the-second-token-of-two")
     old = served.servers[0]
     served.serve(0)
     old.kill()
