@@ -26,7 +26,9 @@ def test_ctrl_c_interrupts_every_wait(generated, cluster, start):
     served = cluster(generated, 2)
     waits = """
 # Or the first batch would import it, and a signal might land there.
-import torch_geometric.data
+import signal, torch_geometric.data
+# A shell starts background jobs with it ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 graph = khop.connect(sys.argv[1], local_shards="none", timeout=3600)
 uncached = khop.connect(sys.argv[1], local_shards="none", timeout=3600, cache_size=0)
 to_fill, running = (khop.NeighborLoader(each, [2], shuffle=True) for each in (graph, uncached))
