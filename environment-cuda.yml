@@ -27,6 +27,7 @@ dependencies:
   - nanobind=2.12.0
   - nlohmann_json=3.12.0
   - openssl=3.6
+  - prometheus-cpp=1.3.0
   - python=3.12
   - tbb-devel=2023.1.0
   - tomlplusplus=3.3.0

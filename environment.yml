@@ -25,6 +25,7 @@ dependencies:
   - nanobind=2.12.0
   - nlohmann_json=3.12.0
   - openssl=3.6
+  - prometheus-cpp=1.3.0
   - pytorch=2.10.0=cpu_mkl*
   - tbb-devel=2023.1.0
   - tomlplusplus=3.3.0
@@ -47,6 +48,7 @@ dependencies:
   # Lint
   - clang-22=22.1.0  # for the built-in headers that clang-tidy needs
   - clang-tools=22.1.0
+  - compiler-rt22_linux-64=22.1.0  # libFuzzer
   - mypy=1.20.0
   - ruff=0.16.9
   - shellcheck=0.11.0
