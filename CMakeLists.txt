@@ -1,13 +1,21 @@
 cmake_minimum_required(VERSION 3.25)
 
+if(SKBUILD)
+  include(cmake/require_environment.cmake)
+endif()
 if(DEFINED ENV{CONDA_PREFIX})
   list(APPEND CMAKE_PREFIX_PATH "$ENV{CONDA_PREFIX}")
 endif()
 project(khop VERSION 0.3.0 LANGUAGES C CXX)
 
+include(CMakeDependentOption)
 option(KHOP_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 option(KHOP_BUILD_PYTHON "Build the Python package" ON)
-option(KHOP_BUILD_TESTS "Build the tests and the microbenchmarks" ON)
+option(KHOP_BUILD_IMPORT "Build `khop import` and `khop generate`, which need Arrow" ON)
+cmake_dependent_option(KHOP_BUILD_TRAINER
+  "Build `khop train` and `khop predict`, which also need LibTorch" ON KHOP_BUILD_IMPORT OFF)
+cmake_dependent_option(KHOP_BUILD_TESTS
+  "Build the tests and the microbenchmarks" ON KHOP_BUILD_TRAINER OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -20,16 +28,18 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# What is installed keeps finding the libraries that it was linked with.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # Fused multiply-adds round differently, so they would make results depend on the CPU.
 add_compile_options(-ffp-contract=off)
 add_link_options(LINKER:--as-needed)
 
-find_package(absl CONFIG REQUIRED)
-find_package(Protobuf CONFIG REQUIRED)
-find_package(gRPC CONFIG REQUIRED)
-find_package(glog CONFIG REQUIRED)
-find_package(hwy CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
+# The installed client needs these too.
+set(client_packages absl Protobuf gRPC glog hwy nlohmann_json)
+foreach(package ${client_packages})
+  find_package(${package} CONFIG REQUIRED)
+endforeach()
+include(cmake/xxhash.cmake)
 
 add_library(khop_warnings INTERFACE)
 target_compile_options(khop_warnings INTERFACE
@@ -40,13 +50,20 @@ target_compile_options(khop_warnings INTERFACE
 function(khop_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
   add_library(${name} STATIC ${ARG_SOURCES})
-  target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE} khop_warnings)
+  target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
+  target_link_libraries(${name}
+    PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE} $<BUILD_INTERFACE:khop_warnings>)
 endfunction()
 
-foreach(layer base proto graph sampler ingest tracker server client trainer cli)
+set(layers base proto graph sampler ingest tracker server client trainer cli)
+if(NOT KHOP_BUILD_IMPORT)
+  list(REMOVE_ITEM layers ingest)
+endif()
+foreach(layer ${layers})
   add_subdirectory(${layer})
 endforeach()
+
+include(cmake/install.cmake)
 
 if(KHOP_BUILD_PYTHON)
   add_subdirectory(client/python)

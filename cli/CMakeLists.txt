@@ -25,10 +25,16 @@ add_executable(khop
   khop_main.cc bench.cc children.cc credentials.cc info.cc run.cc sample.cc serve.cc stats.cc)
 target_link_libraries(khop PRIVATE khop_cli khop_warnings nlohmann_json::nlohmann_json)
 
-add_executable(khop-import import_display.cc import_main.cc)
-target_link_libraries(khop-import PRIVATE khop_cli khop_ingest khop_warnings)
+add_custom_target(commands DEPENDS khop)
 
-add_executable(khop-train predict.cc train.cc train_main.cc training_display.cc)
-target_link_libraries(khop-train PRIVATE khop_cli khop_ingest khop_trainer khop_warnings)
+if(KHOP_BUILD_IMPORT)
+  add_executable(khop-import import_display.cc import_main.cc)
+  target_link_libraries(khop-import PRIVATE khop_cli khop_ingest khop_warnings)
+  add_dependencies(commands khop-import)
+endif()
 
-add_custom_target(commands DEPENDS khop khop-import khop-train)
+if(KHOP_BUILD_TRAINER)
+  add_executable(khop-train predict.cc train.cc train_main.cc training_display.cc)
+  target_link_libraries(khop-train PRIVATE khop_cli khop_ingest khop_trainer khop_warnings)
+  add_dependencies(commands khop-train)
+endif()

@@ -19,7 +19,7 @@ function(khop_proto_library name)
     list(APPEND sources ${outputs})
   endforeach()
   add_library(${name} STATIC ${sources})
-  target_include_directories(${name} SYSTEM PUBLIC "${generated}")
+  target_include_directories(${name} SYSTEM PUBLIC "$<BUILD_INTERFACE:${generated}>")
   target_link_libraries(${name} PUBLIC protobuf::libprotobuf ${ARG_PUBLIC})
 endfunction()
 

@@ -1,5 +1,8 @@
 find_package(OpenSSL REQUIRED)
-include(torch.cmake)
+set(KHOP_WITH_CUDA 0)
+if(KHOP_BUILD_TRAINER)
+  include(torch.cmake)
+endif()
 
 # Options, ranks and a run's files, without LibTorch, so that a launcher can use them too.
 khop_library(khop_trainer_setup
@@ -8,6 +11,12 @@ khop_library(khop_trainer_setup
           run/saved_run.cc
   PUBLIC khop_client
   PRIVATE absl::crc32c khop_proto_run nlohmann_json::nlohmann_json OpenSSL::Crypto)
+set_source_files_properties(options.cc ddp/nccl.cc ddp/rendezvous.cc PROPERTIES
+  COMPILE_FLAGS -DKHOP_WITH_CUDA=${KHOP_WITH_CUDA})
+
+if(NOT KHOP_BUILD_TRAINER)
+  return()
+endif()
 
 khop_library(khop_trainer_kernels
   SOURCES operators/attention.cc operators/kernels.cc operators/products.cc
@@ -27,8 +36,6 @@ khop_library(khop_trainer
   PUBLIC khop_trainer_kernels khop_trainer_setup khop_torch
   PRIVATE nlohmann_json::nlohmann_json)
 
-set_source_files_properties(options.cc ddp/nccl.cc ddp/rendezvous.cc PROPERTIES
-  COMPILE_FLAGS -DKHOP_WITH_CUDA=${KHOP_WITH_CUDA})
 set_source_files_properties(features.cc models/gcn.cc PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 

@@ -22,7 +22,6 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_link_libraries(khop_torch INTERFACE
   "${torch_root}/lib/libtorch_cpu.so" "${torch_root}/lib/libc10.so" glog::glog OpenMP::OpenMP_CXX)
 
-set(KHOP_WITH_CUDA 0)
 if(EXISTS "${torch_root}/lib/libtorch_cuda.so")
   set(KHOP_WITH_CUDA 1)
   file(GLOB wheels "${torch_root}/../nvidia/*/include" "${torch_root}/../triton/backends/nvidia/include")

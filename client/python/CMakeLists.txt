@@ -21,3 +21,17 @@ nanobind_add_stub(python MODULE _core OUTPUT "${package}/_core.pyi" PYTHON_PATH 
                   DEPENDS _core)
 # Its own sources are not khop's to lint.
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+if(SKBUILD)
+  set(installed khop)
+  install(PROGRAMS launcher.py RENAME khop DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
+else()
+  set(installed "lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages/khop")
+  file(RELATIVE_PATH command
+       "${CMAKE_INSTALL_PREFIX}/${installed}/bin" "${CMAKE_INSTALL_FULL_BINDIR}/khop")
+  file(CREATE_LINK "${command}" "${CMAKE_CURRENT_BINARY_DIR}/khop" SYMBOLIC)
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/khop" DESTINATION "${installed}/bin" COMPONENT python)
+endif()
+list(TRANSFORM sources PREPEND khop/)
+install(FILES ${sources} "${package}/_core.pyi" DESTINATION "${installed}" COMPONENT python)
+install(TARGETS _core DESTINATION "${installed}" COMPONENT python)
