@@ -7,9 +7,7 @@ USER root
 WORKDIR /src
 COPY . .
 # The cache keeps the tools and ccache's objects for the next build.
-RUN --mount=type=cache,target=/root/.cache,sharing=locked \
-    ./dev tool rattler-build build --experimental --recipe deploy/conda --no-build-id \
-        --output-dir /channel
+RUN --mount=type=cache,target=/root/.cache,sharing=locked deploy/conda/build /channel
 
 FROM packages AS server-files
 RUN micromamba create --yes --prefix /opt/khop --override-channels --channel /channel \

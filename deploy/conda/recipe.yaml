@@ -1,4 +1,4 @@
-# ./dev tool rattler-build build --experimental --recipe deploy/conda --output-dir CHANNEL
+# `deploy/conda/build CHANNEL` builds it.
 context:
   cmake_lists: ${{ load_from_file("../../CMakeLists.txt") }}
   version: ${{ (cmake_lists | split("project(khop VERSION "))[1] | split(" ") | first }}

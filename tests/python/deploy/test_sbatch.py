@@ -87,5 +87,5 @@ def test_it_starts_nothing_without_a_graph(sbatch):
 
 
 def test_the_scripts_pass_shellcheck():
-    result = finish(spawn("shellcheck", SCRIPT, DEPLOY / "check-packages"))
+    result = finish(spawn("shellcheck", SCRIPT, DEPLOY / "check-packages", DEPLOY / "conda/build"))
     assert (result.returncode, result.stdout) == (0, "")
