@@ -10,4 +10,4 @@ khop_library(khop_base
 khop_library(khop_base_rpc
   SOURCES access.cc certificates.cc credentials_folder.cc dual_port.cc gate.cc rpc.cc rpc_access.cc
   PUBLIC khop_base gRPC::grpc++
-  PRIVATE absl::no_destructor OpenSSL::Crypto)
+  PRIVATE absl::no_destructor glog::glog gRPC::grpc++_reflection OpenSSL::Crypto)

@@ -1,5 +1,6 @@
 #include "base/rpc.h"
 
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 
 #include <mutex>
@@ -68,8 +69,11 @@ absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(const HostPort& list
   if (!IsLoopback(server->address_.host)) {
     KHOP_RETURN_IF_ERROR(Within(access.CheckFitForNetwork(), "will not listen on ", listen.host));
   }
-  static std::once_flag health_enabled;
-  std::call_once(health_enabled, grpc::EnableDefaultHealthCheckService, true);
+  static std::once_flag conventions_enabled;
+  std::call_once(conventions_enabled, [] {
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  });
   grpc::ServerBuilder builder;
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.SetMaxReceiveMessageSize(limits.request_bytes);

@@ -45,8 +45,8 @@ struct RpcLimits {
   size_t buffer_bytes = size_t{256} << 20;
 };
 
-// Serves one service to the callers that `access` admits, and gRPC's health check to anyone.
-// Destruction lets calls finish for a moment, then cancels the rest.
+// Serves one service and gRPC's reflection to the callers that `access` admits, and gRPC's health
+// check to anyone. Destruction lets calls finish for a moment, then cancels the rest.
 class RpcServer {
  public:
   // Port 0 takes a free one. Beyond loopback, `access` must be fit for a network.

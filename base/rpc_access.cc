@@ -1,10 +1,12 @@
 #include "base/rpc_access.h"
 
+#include <glog/logging.h>
 #include <grpc/credentials.h>
 #include <grpc/grpc_security.h>
 
 #include <span>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -84,8 +86,10 @@ class GatedCredentials final : public grpc::ServerCredentials {
  private:
   static void Process(void* gate, grpc_auth_context* connection, const grpc_metadata* metadata,
                       size_t count, grpc_process_auth_metadata_done_cb done, void* call) {
-    const absl::Status verdict =
-        static_cast<Gate*>(gate)->Admit(VisitorOf(connection, {metadata, count}));
+    const Visitor visitor = VisitorOf(connection, {metadata, count});
+    const absl::Status verdict = static_cast<Gate*>(gate)->Admit(visitor);
+    VLOG_IF(1, !verdict.ok()) << "refused " << absl::CHexEscape(visitor.method) << ": "
+                              << verdict.message();
     done(call, nullptr, 0, nullptr, 0, static_cast<grpc_status_code>(verdict.code()),
          std::string(verdict.message()).c_str());
   }

@@ -14,7 +14,7 @@ target_link_libraries(khop_cli11 PUBLIC CLI11::CLI11)
 target_compile_definitions(khop_cli11 PUBLIC CLI11_COMPILE)
 
 khop_library(khop_cli
-  SOURCES command.cc flags.cc progress_bar.cc signals.cc text.cc train_flags.cc
+  SOURCES command.cc flags.cc progress_bar.cc signals.cc text.cc train_flags.cc typos.cc
   PUBLIC khop_cli11 khop_client khop_server khop_trainer_setup
   PRIVATE glog::glog indicators::indicators)
 set_source_files_properties(command.cc PROPERTIES
@@ -22,8 +22,9 @@ set_source_files_properties(command.cc PROPERTIES
 
 # A server starts without loading Arrow or LibTorch, so those commands are executables of their own.
 add_executable(khop
-  khop_main.cc bench.cc children.cc credentials.cc info.cc run.cc sample.cc serve.cc stats.cc)
-target_link_libraries(khop PRIVATE khop_cli khop_warnings nlohmann_json::nlohmann_json)
+  khop_main.cc bench.cc children.cc credentials.cc info.cc run.cc sample.cc serve.cc stats.cc
+  stats_text.cc)
+target_link_libraries(khop PRIVATE khop_cli khop_warnings glog::glog nlohmann_json::nlohmann_json)
 
 add_executable(khop-import import_display.cc import_main.cc)
 target_link_libraries(khop-import PRIVATE khop_cli khop_ingest khop_warnings)

@@ -4,7 +4,7 @@
 #include "base/resources.h"
 #include "cli/flags.h"
 #include "cli/json.h"
-#include "cli/text.h"
+#include "cli/stats_text.h"
 #include "client/throughput.h"
 #include "trainer/ranks.h"
 
@@ -30,14 +30,16 @@ absl::Status Bench(BenchFlags& flags) {
     PrintJson({{"batches_per_second", result.batches_per_second},
                {"nodes_per_batch", result.vertices_per_batch},
                {"edges_per_batch", result.edges_per_batch},
-               {"remote_bytes_per_batch", result.remote_bytes_per_batch}});
+               {"remote_bytes_per_batch", result.remote_bytes_per_batch},
+               {"client", Json::parse(result.client.ToJson())}});
   } else {
-    Print(FormatTable(
-        {{"batches a second", absl::StrFormat("%.1f", result.batches_per_second)},
-         {"vertices a batch", Grouped(std::llround(result.vertices_per_batch))},
-         {"edges a batch", Grouped(std::llround(result.edges_per_batch))},
-         {"remote bytes a batch", Grouped(std::llround(result.remote_bytes_per_batch))}},
-        1));
+    TextRows rows = {
+        {"batches a second", absl::StrFormat("%.1f", result.batches_per_second)},
+        {"vertices a batch", Grouped(std::llround(result.vertices_per_batch))},
+        {"edges a batch", Grouped(std::llround(result.edges_per_batch))},
+        {"remote bytes a batch", Grouped(std::llround(result.remote_bytes_per_batch))}};
+    std::ranges::copy(RowsOf(result.client), std::back_inserter(rows));
+    Print(FormatTable(rows, 1));
   }
   return absl::OkStatus();
 }

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "base/mapping_faults.h"
+#include "cli/typos.h"
 
 namespace khop {
 namespace {
@@ -52,8 +53,17 @@ constexpr auto kListings = std::to_array<Listing>({
 void QuietenLibraries() {
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
   setenv("TORCH_CPP_LOG_LEVEL", "FATAL", /*replace=*/0);
-  FLAGS_logtostderr = true;
+}
+
+// glog has read its variables. Where none says otherwise, lines go to standard error at once.
+absl::Status StartLogging() {
+  const auto is_set = [](const char* variable) { return std::getenv(variable) != nullptr; };
+  if (!is_set("GLOG_logtostderr") && FLAGS_log_dir.empty()) FLAGS_logtostderr = true;
+  if (!is_set("GLOG_logbufsecs")) FLAGS_logbufsecs = 0;
+  if (isatty(STDOUT_FILENO) == 0) FLAGS_colorlogtostdout = false;
   google::InitGoogleLogging("khop");
+  if (FLAGS_logtostderr || FLAGS_log_dir.empty()) return absl::OkStatus();
+  return Within(MakeFolders(FLAGS_log_dir), "GLOG_log_dir");
 }
 
 int Finish(const absl::Status& status) {
@@ -77,6 +87,9 @@ int RunCommandLine(int argc, char** argv, std::span<const Command> own) try {
   CLI::App app("khop samples large graphs, across servers, for GNN training.", "khop");
   app.set_version_flag("--version", "khop " KHOP_VERSION);
   app.require_subcommand(0, 1);
+  app.footer(
+      "Example:\n  khop run graph --servers 2 --trainers 2\n\n`khop COMMAND --help` has the flags "
+      "and an example of each.");
   const std::string_view name = argc > 1 ? argv[1] : "";
   Action action;
   for (const Listing& listing : kListings) {
@@ -94,11 +107,13 @@ int RunCommandLine(int argc, char** argv, std::span<const Command> own) try {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    Tell(absl::StrCat(error.what(), " (see `khop ", action ? absl::StrCat(name, " ") : "",
-                      "--help`)"));
+    // A mistyped flag comes first, since it is why a required one is missing.
+    Tell(absl::StrCat(ExplainUnknownWord(app).value_or(error.what()), " (see `khop ",
+                      action ? absl::StrCat(name, " ") : "", "--help`)"));
     return kWrongCall;
   }
-  return Finish(action());
+  const absl::Status logging = StartLogging();
+  return Finish(logging.ok() ? action() : logging);
 } catch (const std::bad_alloc&) {
   return Finish(absl::ResourceExhaustedError("out of memory"));
 } catch (const std::exception& error) {

@@ -8,8 +8,25 @@
 namespace khop {
 namespace {
 
+constexpr char kTrackerVariable[] = "KHOP_TRACKER";
+
 absl::StatusOr<std::string> ParseTracker(const std::string& uri) {
   KHOP_RETURN_IF_ERROR(ParseTrackerUri(uri).status());
+  return uri;
+}
+
+void AddTrackerFlag(CLI::App& command, std::string& uri) {
+  AddParsed(command, "--tracker", uri, ParseTracker,
+            absl::StrCat("grpc://HOST:PORT, file:///DIR or a folder's path; by default $",
+                         kTrackerVariable))
+      ->type_name("URI");
+}
+
+// Not CLI11's `envname`, which would also speak up beside --graph.
+std::string TrackerOfEnvironment(std::string_view flags) {
+  std::string uri(absl::NullSafeStringView(std::getenv(kTrackerVariable)));
+  if (uri.empty()) RejectUnlessOk(Invalid("give ", flags, ", or set ", kTrackerVariable));
+  RejectUnlessOk(Within(ParseTracker(uri).status(), kTrackerVariable));
   return uri;
 }
 
@@ -61,10 +78,11 @@ CLI::Option* AddSeconds(CLI::App& command, const std::string& name, Seconds& sec
       ->default_str(absl::StrCat(seconds.count()));
 }
 
-CLI::Option* AddTracker(CLI::App& command, std::string& uri) {
-  return AddParsed(command, "--tracker", uri, ParseTracker,
-                   "grpc://HOST:PORT, file:///DIR or a folder's path")
-      ->type_name("URI");
+void AddTracker(CLI::App& command, std::string& uri) {
+  AddTrackerFlag(command, uri);
+  command.final_callback([&uri] {
+    if (uri.empty()) uri = TrackerOfEnvironment("--tracker");
+  });
 }
 
 CLI::Option* AddFanouts(CLI::App& command, std::vector<int64_t>& fanouts) {
@@ -102,12 +120,13 @@ void AddSource(CLI::App& command, Source& source) {
   CLI::App& group = *command.add_option_group("Source");
   group.add_option("--graph", source.graph, "A stored graph, read without servers")
       ->type_name("GRAPH");
-  AddTracker(group, source.tracker);
-  group.require_option(1);
+  AddTrackerFlag(group, source.tracker);
+  group.require_option(-1);
   AddClientFlags(command, source);
   AddCredentials(command);
   command.parse_complete_callback([&command, &source] {
-    if (source.tracker.empty()) return;
+    if (command.count("--graph") > 0) return;
+    if (source.tracker.empty()) source.tracker = TrackerOfEnvironment("--graph or --tracker");
     const absl::StatusOr<Access> access = Access::ForClient(CredentialsFolder(command));
     // A failure, and not a wrong call.
     if (!access.ok()) throw std::runtime_error(std::string(access.status().message()));

@@ -34,14 +34,15 @@ CLI::Option* AddBytes(CLI::App& command, const std::string& name, size_t& bytes,
                       const std::string& help);
 CLI::Option* AddSeconds(CLI::App& command, const std::string& name, Seconds& seconds,
                         const std::string& help);
-CLI::Option* AddTracker(CLI::App& command, std::string& uri);
+// For a command that needs one. KHOP_TRACKER may stand in for the flag.
+void AddTracker(CLI::App& command, std::string& uri);
 CLI::Option* AddFanouts(CLI::App& command, std::vector<int64_t>& fanouts);
 void AddLayout(CLI::App& command, Layout& layout);
 void AddSeed(CLI::App& command, uint64_t& seed);
 
 // How a client treats its servers. Returns the flags.
 std::vector<CLI::Option*> AddClientFlags(CLI::App& command, Source& source);
-// Those, --credentials, and exactly one of --graph and --tracker.
+// Those, --credentials, and one of --graph and --tracker, or else KHOP_TRACKER.
 void AddSource(CLI::App& command, Source& source);
 
 void AddCredentials(CLI::App& command);

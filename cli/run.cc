@@ -1,6 +1,6 @@
 #include "base/credentials_folder.h"
 #include "cli/children.h"
-#include "cli/text.h"
+#include "cli/stats_text.h"
 #include "cli/train_flags.h"
 #include "graph/stored_graph.h"
 #include "trainer/ranks.h"
@@ -103,7 +103,7 @@ absl::Status Run(const RunFlags& flags) {
   }
   KHOP_RETURN_IF_ERROR(children.AwaitJobs());
   const absl::StatusOr<ClusterStats> stats = ReadClusterStats(tracker, access);
-  stats.ok() ? Print("\n" + FormatStats(*stats)) : Tell(stats.status().message());
+  stats.ok() ? Print("\n" + FormatStatsBriefly(*stats)) : Tell(stats.status().message());
   return absl::OkStatus();
 }
 

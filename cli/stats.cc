@@ -3,21 +3,20 @@
 #include "cli/flags.h"
 #include "cli/json.h"
 #include "cli/signals.h"
-#include "cli/text.h"
+#include "cli/stats_text.h"
 
 namespace khop {
 namespace {
 
 struct StatsFlags {
   std::string tracker;
-  Access access;
   bool watch = false;
   bool json = false;
 };
 
-absl::Status Show(const StatsFlags& flags) {
-  const absl::StatusOr<ClusterStats> stats = ReadClusterStats(flags.tracker, flags.access);
-  if (flags.watch && !flags.json && isatty(STDOUT_FILENO) != 0) Print("\x1b[H\x1b[2J");
+absl::Status Show(const StatsReader& reader, const StatsFlags& flags) {
+  const absl::StatusOr<ClusterStats> stats = reader.Read();
+  if (flags.watch && !flags.json) Print(isatty(STDOUT_FILENO) != 0 ? "\x1b[H\x1b[2J" : "\n");
   KHOP_RETURN_IF_ERROR(stats.status());
   if (flags.json) {
     Print(stats->ToJson() + "\n");
@@ -27,10 +26,12 @@ absl::Status Show(const StatsFlags& flags) {
   return stats->health;
 }
 
-absl::Status Watch(const StatsFlags& flags) {
+absl::Status Watch(const Access& access, const StatsFlags& flags) {
+  // Before gRPC starts its threads.
   const Signals signals;
+  KHOP_ASSIGN_OR_RETURN(const StatsReader reader, StatsReader::Open(flags.tracker, access));
   do {
-    if (const absl::Status shown = Show(flags); !shown.ok()) Tell(shown.message());
+    if (const absl::Status shown = Show(reader, flags); !shown.ok()) Tell(shown.message());
   } while (!signals.AwaitStop(Seconds(1)));
   return absl::OkStatus();
 }
@@ -39,13 +40,15 @@ absl::Status Watch(const StatsFlags& flags) {
 
 Action DefineStats(CLI::App& command) {
   const auto flags = std::make_shared<StatsFlags>();
-  AddTracker(command, flags->tracker)->required();
+  AddTracker(command, flags->tracker);
   AddCredentials(command);
   command.add_flag("--watch", flags->watch, "Print again every second, until Ctrl-C");
   AddJsonFlag(command, flags->json);
   return [flags, &command]() -> absl::Status {
-    KHOP_ASSIGN_OR_RETURN(flags->access, Access::ForClient(CredentialsFolder(command)));
-    return flags->watch ? Watch(*flags) : Show(*flags);
+    KHOP_ASSIGN_OR_RETURN(const Access access, Access::ForClient(CredentialsFolder(command)));
+    if (flags->watch) return Watch(access, *flags);
+    KHOP_ASSIGN_OR_RETURN(const StatsReader reader, StatsReader::Open(flags->tracker, access));
+    return Show(reader, *flags);
   };
 }
 

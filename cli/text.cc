@@ -10,12 +10,6 @@
 namespace khop {
 namespace {
 
-std::string FormatCounts(const NamedCounts& counts) {
-  return absl::StrJoin(counts, "  ", [](std::string* out, const auto& each) {
-    absl::StrAppend(out, each.first, "=", Grouped(each.second));
-  });
-}
-
 void AddAttributes(const Table& table, TextRows& rows) {
   if (table.FindColumn(kFeaturesColumn)) {
     const Column& features = table.GetColumn(kFeaturesColumn);
@@ -28,7 +22,7 @@ void AddAttributes(const Table& table, TextRows& rows) {
 
 void AddType(const Schema& schema, const VertexType& type, TextRows& rows) {
   const Table& table = schema.tables[type.table];
-  rows.push_back({"vertices", FormatCounts({{Printable(type.name), table.rows()}})});
+  rows.push_back({"vertices", FormatCounts({{type.name, table.rows()}})});
   if (type.text_table) rows.push_back({"  ids", "text"});
   AddAttributes(table, rows);
   const bool has_targets = table.FindColumn(kTargetsColumn).has_value();
@@ -64,6 +58,12 @@ std::string Grouped(int64_t count) {
   return text;
 }
 
+std::string FormatCounts(const NamedCounts& counts) {
+  return absl::StrJoin(counts, "  ", [](std::string* out, const auto& each) {
+    absl::StrAppend(out, Printable(each.first), "=", Grouped(each.second));
+  });
+}
+
 std::string FormatTable(const TextRows& rows, size_t text_columns) {
   std::vector<int> widths(rows.front().size());
   for (const auto& row : rows) {
@@ -94,7 +94,7 @@ std::string FormatSchema(const Schema& schema, const SchemaDetails& details) {
   for (size_t i = 0; i < schema.relations.size(); ++i) {
     const Relation& relation = schema.relations[i];
     const Table& table = schema.tables[relation.table];
-    rows.push_back({"edges", FormatCounts({{Printable(relation.name), table.rows()}})});
+    rows.push_back({"edges", FormatCounts({{relation.name, table.rows()}})});
     if (schema.types.size() > 1) {
       rows.push_back(
           {"  from", Printable(absl::StrCat(schema.types[relation.source_type].name, " to ",
@@ -105,20 +105,6 @@ std::string FormatSchema(const Schema& schema, const SchemaDetails& details) {
   }
   rows.push_back({"chunks", Grouped(schema.chunks())});
   return FormatTable(rows, 2);
-}
-
-std::string FormatStats(const ClusterStats& stats) {
-  TextRows rows = {
-      {"shard", "address", "state", "vertices", "edges", "training", "requests", "sampled edges"}};
-  for (const ServerStats& server : stats.servers) {
-    auto& row = rows.emplace_back(
-        std::vector{server.shard.ToString(), server.address, std::string(server.state())});
-    if (!server.serving) continue;
-    row.insert(row.end(), {FormatCounts(server.vertices), FormatCounts(server.edges),
-                           Grouped(server.training_vertices), Grouped(server.requests),
-                           Grouped(server.sampled_edges)});
-  }
-  return FormatTable(rows, 3);
 }
 
 }  // namespace khop

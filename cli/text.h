@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/cluster_stats.h"
+#include "client/server_stats.h"
 #include "graph/schema.h"
 
 // Results as people read them.
@@ -15,6 +15,9 @@ std::string Grouped(int64_t count);
 
 // With escapes for control characters and backslashes, so that it fills one cell of one line.
 std::string Printable(std::string_view text);
+
+// "paper=4,019  author=7,167"
+std::string FormatCounts(const NamedCounts& counts);
 
 using TextRows = std::vector<std::vector<std::string>>;
 
@@ -28,6 +31,5 @@ struct SchemaDetails {
 };
 
 std::string FormatSchema(const Schema& schema, const SchemaDetails& details = {});
-std::string FormatStats(const ClusterStats& stats);
 
 }  // namespace khop

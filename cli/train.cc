@@ -68,7 +68,7 @@ Action DefineTrain(CLI::App& command) {
   CLI::Option* const serve =
       command.add_option("--serve", flags->serving.graph, "Also serve this node's shard of GRAPH")
           ->type_name("GRAPH")
-          ->needs(command.get_option("--tracker"));
+          ->excludes(command.get_option("--graph"));
   for (CLI::Option* flag : AddAddressFlags(command, flags->serving)) flag->needs(serve);
   AddTrainFlags(command, flags->training);
   command

@@ -101,7 +101,7 @@ absl::Status Client::Connect(const Source& source, const std::stop_token& stop) 
   if (remote.empty()) return absl::OkStatus();
   const auto scout = std::make_shared<Scout>(directory, remote);
   for (auto next = remote.begin(); Route& route : routes_) {
-    if (!route.shard) route.shard = NewRemoteShard(*next++, scout, source.wait, remote_bytes_);
+    if (!route.shard) route.shard = NewRemoteShard(*next++, scout, source.wait, counters_);
   }
   return absl::OkStatus();
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,6 +12,7 @@
 #include "base/access.h"
 #include "base/files.h"
 #include "base/patience.h"
+#include "client/client_stats.h"
 #include "client/row_cache.h"
 #include "client/shard.h"
 #include "graph/schema.h"
@@ -59,7 +59,10 @@ class Client {
   std::span<const Route> routes() const { return routes_; }
   bool has_remote_shards() const;
   // Bytes of requests and replies so far.
-  int64_t remote_bytes() const { return remote_bytes_; }
+  int64_t remote_bytes() const { return counters_.remote_bytes; }
+  // Of all its routers and loaders so far.
+  ClientStats stats() const { return counters_.Read(); }
+  ClientCounters& counters() const { return counters_; }
 
   // The one cache that all its loaders share. While it is null, `fill` may make it within the bytes
   // that it is given.
@@ -72,7 +75,7 @@ class Client {
   absl::Status Connect(const Source& source, const std::stop_token& stop);
 
   Schema schema_;
-  std::atomic<int64_t> remote_bytes_ = 0;
+  mutable ClientCounters counters_;
   std::vector<Route> routes_;
   size_t max_cached_bytes_ = 0;
   mutable absl::Mutex mutex_;

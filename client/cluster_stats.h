@@ -1,42 +1,47 @@
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "base/access.h"
 #include "base/status.h"
-#include "graph/schema.h"
+#include "client/server_stats.h"
 
 namespace khop {
 
-using NamedCounts = std::vector<std::pair<std::string, int64_t>>;
-
-struct ServerStats {
-  ShardSpec shard;
-  std::string address;
-  // If false, the tracker lists it and it does not answer, and the rest is empty.
-  bool serving = false;
-  NamedCounts vertices;
-  NamedCounts edges;
-  int64_t training_vertices = 0;
-  int64_t requests = 0;
-  int64_t sampled_edges = 0;
-
-  std::string_view state() const { return serving ? "serving" : "unreachable"; }
-};
+class Directory;
 
 struct ClusterStats {
+  // By shard. A silent entry whose chunks a live server holds is only warned of, since that is also
+  // what a killed server leaves behind.
   std::vector<ServerStats> servers;
+  // Of the servers that answered. The share counts no chunk twice.
+  GraphShare total_share;
+  ServerLoad total_load;
   // Why a client could not use this cluster now, if it could not.
   absl::Status health;
+  // Those without a server that answers, if any server is listed.
+  std::vector<ShardSpec> missing_shards;
+  // A line for each unreachable server, and one for a skewed load.
+  std::vector<std::string> warnings;
 
   std::string ToJson() const;
 };
 
-// Waits for nobody. Leaves out a silent entry whose chunks a live server holds, since that is what
-// a killed server leaves behind.
+// Reads a cluster again and again over the same connections. Threads may share it.
+class StatsReader {
+ public:
+  static absl::StatusOr<StatsReader> Open(const std::string& tracker, const Access& access = {});
+
+  // Waits for nobody to start. It gives the tracker 2 s, and then all servers 2 s together.
+  absl::StatusOr<ClusterStats> Read() const;
+
+ private:
+  std::shared_ptr<Directory> directory_;
+};
+
+// One such reading.
 absl::StatusOr<ClusterStats> ReadClusterStats(const std::string& tracker,
                                               const Access& access = {});
 

@@ -124,6 +124,7 @@ void Loader::Work(const std::stop_token& stop) {
 }
 
 absl::StatusOr<std::shared_ptr<Batch>> Loader::Next() {
+  const Stopwatch stopwatch(client_->counters().batch_wait_ns);
   std::unique_lock lock(mutex_);
   if (delivered_ == total_) return nullptr;
   if (own_worker_ != nullptr) ahead_.emplace_back(own_worker_->Make(delivered_));
@@ -138,6 +139,7 @@ absl::StatusOr<std::shared_ptr<Batch>> Loader::Next() {
 }
 
 bool Loader::AwaitNext(Seconds timeout) {
+  const Stopwatch stopwatch(client_->counters().batch_wait_ns);
   std::unique_lock lock(mutex_);
   return own_worker_ != nullptr || delivered_ == total_ ||
          ready_.wait_for(lock, timeout, [this] { return HasNext(); });

@@ -24,11 +24,12 @@ constexpr auto MethodFor(const rpc::FindRequest& /*request*/) { return &Stub::As
 
 // Runs something that blocks, while another of the caller's threads has its core.
 template <typename Wait>
-auto Waiting(const Caller& caller, Wait wait) {
+auto Waiting(const Caller& caller, ClientCounters& counters, Wait wait) {
   if (caller.cores != nullptr) caller.cores->Release();
   const absl::Cleanup resume = [&] {
     if (caller.cores != nullptr) caller.cores->Acquire();
   };
+  const Stopwatch stopwatch(counters.server_wait_ns);
   return wait();
 }
 
@@ -45,7 +46,7 @@ struct Link {
   std::shared_ptr<Replicas> replicas;
   std::shared_ptr<Scout> scout;
   WaitPolicy wait;
-  std::atomic<int64_t>& traffic;
+  ClientCounters& counters;
 };
 
 template <typename Exchange>
@@ -63,10 +64,11 @@ class RemoteTransfer final : public Transfer {
   }
 
   absl::StatusOr<bool> Advance() override {
-    KHOP_ASSIGN_OR_RETURN(const Event event, Waiting(caller_, [&] { return Await(); }));
+    KHOP_ASSIGN_OR_RETURN(const Event event,
+                          Waiting(caller_, link_.counters, [&] { return Await(); }));
     absl::Status status = call_->status();
     if (event == Event::kReply) {
-      link_.traffic += static_cast<int64_t>(call_->reply().ByteSizeLong());
+      link_.counters.remote_bytes += static_cast<int64_t>(call_->reply().ByteSizeLong());
       // After a failure the time runs on, or a request that kills each server in turn would never
       // end.
       if (failures_ == 0) patience_ = Patience(link_.wait, caller_.stop);
@@ -76,7 +78,7 @@ class RemoteTransfer final : public Transfer {
       if (exchange_->IsComplete()) return true;
       status = Damaged("the reply is incomplete");
     }
-    KHOP_RETURN_IF_ERROR(Waiting(caller_, [&] { return Recover(status); }));
+    KHOP_RETURN_IF_ERROR(Waiting(caller_, link_.counters, [&] { return Recover(status); }));
     return false;
   }
 
@@ -92,7 +94,9 @@ class RemoteTransfer final : public Transfer {
     has_waited_long_ = false;
     typename Exchange::Request request = exchange_.emplace(tasks_).MakeRequest();
     request.set_fingerprint(server_->entry.fingerprint());
-    link_.traffic += static_cast<int64_t>(request.ByteSizeLong());
+    ++link_.counters.requests;
+    if (failures_ > 0) ++link_.counters.retries;
+    link_.counters.remote_bytes += static_cast<int64_t>(request.ByteSizeLong());
     call_.emplace(link_.wait.timeout, caller_.stop, [&](auto* context, auto* queue, void* tag) {
       return std::invoke(MethodFor(request), *server_->stub, context, request, queue, tag);
     });
@@ -249,9 +253,9 @@ absl::StatusOr<Schema> FetchFrom(const Sighting& server, Seconds timeout,
 
 std::unique_ptr<Shard> NewRemoteShard(std::shared_ptr<Replicas> replicas,
                                       std::shared_ptr<Scout> scout, WaitPolicy wait,
-                                      std::atomic<int64_t>& traffic) {
+                                      ClientCounters& counters) {
   return std::make_unique<RemoteShard>(
-      Link{std::move(replicas), std::move(scout), std::move(wait), traffic});
+      Link{std::move(replicas), std::move(scout), std::move(wait), counters});
 }
 
 absl::StatusOr<Schema> FetchSchema(std::span<const Sighting> servers, Seconds timeout,

@@ -164,7 +164,11 @@ absl::Status Router::Gather(std::span<const GatherQuery> queries) {
         continue;
       }
       deal.misses[route].clear();
-      cache_->Serve(query.table, {query.rows, deal.runs[route]}, cached, deal.misses[route]);
+      const Selection wanted{query.rows, deal.runs[route]};
+      cache_->Serve(query.table, wanted, cached, deal.misses[route]);
+      const size_t misses = Selection{query.rows, deal.misses[route]}.CountRows();
+      client_->counters().cache_hits += wanted.CountRows() - misses;
+      client_->counters().cache_misses += misses;
       ask(deal.misses[route], cached);
       ask(deal.runs[route], uncached);
     }

@@ -46,7 +46,7 @@ absl::StatusOr<Throughput> MeasureThroughput(const std::shared_ptr<const Client>
 
   int64_t vertices = 0;
   int64_t edges = 0;
-  const int64_t bytes_before = client->remote_bytes();
+  const ClientStats before = client->stats();
   const Clock::time_point start = Clock::now();
   for (int64_t i = 0; i < options.batches; ++i) {
     KHOP_ASSIGN_OR_RETURN(const auto batch, loader->Next());
@@ -54,12 +54,13 @@ absl::StatusOr<Throughput> MeasureThroughput(const std::shared_ptr<const Client>
     edges += batch->CountEdges();
   }
   const Seconds elapsed = Clock::now() - start;
+  const ClientStats timed = client->stats().Since(before);
   const auto batches = static_cast<double>(options.batches);
   return Throughput{.batches_per_second = batches / elapsed.count(),
                     .vertices_per_batch = static_cast<double>(vertices) / batches,
                     .edges_per_batch = static_cast<double>(edges) / batches,
-                    .remote_bytes_per_batch =
-                        static_cast<double>(client->remote_bytes() - bytes_before) / batches};
+                    .remote_bytes_per_batch = static_cast<double>(timed.remote_bytes) / batches,
+                    .client = timed};
 }
 
 }  // namespace khop

@@ -12,6 +12,8 @@ struct Throughput {
   double vertices_per_batch = 0;
   double edges_per_batch = 0;
   double remote_bytes_per_batch = 0;
+  // While the clock ran.
+  ClientStats client;
 };
 
 struct ThroughputOptions {

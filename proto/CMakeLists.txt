@@ -25,6 +25,6 @@ endfunction()
 
 khop_proto_library(khop_proto_manifest PROTOS manifest)
 khop_proto_library(khop_proto_run PROTOS checkpoint events)
-khop_proto_library(khop_proto_services GRPC PROTOS tracker shard PUBLIC gRPC::grpc++)
+khop_proto_library(khop_proto_services GRPC PROTOS health tracker shard PUBLIC gRPC::grpc++)
 
 khop_library(khop_proto_packing SOURCES packing.cc PUBLIC khop_base khop_proto_services)

@@ -1,6 +1,9 @@
 #include "server/shard_server.h"
 
+#include <glog/logging.h>
+
 #include "absl/random/random.h"
+#include "server/metrics.h"
 #include "server/rpc_limits.h"
 #include "server/shard_service.h"
 #include "tracker/lease.h"
@@ -47,6 +50,7 @@ rpc::ServerEntry NewEntry(const StoredGraph& graph, ShardSpec shard, const std::
 ShardServer::ShardServer() = default;
 
 ShardServer::~ShardServer() {
+  VLOG_IF(1, lease_ != nullptr) << "stopping";
   if (server_ != nullptr) server_->BeginDraining();
 }
 
@@ -61,10 +65,20 @@ absl::StatusOr<std::unique_ptr<ShardServer>> ShardServer::Start(const ServerOpti
   HostPort published = server->server_->address();
   KHOP_ASSIGN_OR_RETURN(published.host, HostToPublish(options, published.host, tracker));
   server->address_ = published.ToString();
+  if (options.metrics) {
+    KHOP_ASSIGN_OR_RETURN(server->metrics_, MetricsServer::Start(*options.metrics, service));
+    HostPort metrics = server->metrics_->address();
+    if (IsWildcard(metrics.host)) metrics.host = published.host;
+    server->metrics_url_ = absl::StrCat("http://", metrics.ToString(), "/metrics");
+  }
   const rpc::ServerEntry entry = NewEntry(*graph, options.shard, server->address_);
   std::error_code ignored;
-  service->Introduce(entry, std::filesystem::absolute(options.graph, ignored));
+  service->Introduce(entry, std::filesystem::absolute(options.graph, ignored),
+                     server->metrics_url_);
   KHOP_ASSIGN_OR_RETURN(server->lease_, Lease::Take(Tracker::Open(tracker, options.access), entry));
+  VLOG(1) << "serving shard " << options.shard.ToString() << " of the graph " << entry.fingerprint()
+          << " at " << entry.address() << ": chunks " << entry.first_chunk() << " to "
+          << entry.end_chunk() - 1 << " of " << options.graph;
   return server;
 }
 

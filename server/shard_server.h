@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/access.h"
@@ -11,6 +12,7 @@
 namespace khop {
 
 class Lease;
+class MetricsServer;
 class RpcServer;
 
 struct ServerOptions {
@@ -23,6 +25,8 @@ struct ServerOptions {
   // this host's address toward the tracker, or else its first address that is not loopback.
   std::string advertise;
   Access access;
+  // Where Prometheus may read the statistics, without credentials.
+  std::optional<HostPort> metrics;
 };
 
 // Serves one shard to any number of clients, and keeps it listed with a tracker, until destroyed.
@@ -33,11 +37,15 @@ class ShardServer {
 
   // As published to the tracker.
   const std::string& address() const { return address_; }
+  // Empty if it serves none.
+  const std::string& metrics_url() const { return metrics_url_; }
 
  private:
   ShardServer();
 
   std::string address_;
+  std::string metrics_url_;
+  std::unique_ptr<MetricsServer> metrics_;
   std::unique_ptr<RpcServer> server_;
   // Last, so that the entry is withdrawn before the server stops.
   std::unique_ptr<Lease> lease_;

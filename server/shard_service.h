@@ -1,12 +1,12 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 
 #include "absl/synchronization/notification.h"
 #include "graph/stored_graph.h"
 #include "proto/shard.grpc.pb.h"
 #include "server/admission.h"
+#include "server/work_counters.h"
 
 namespace khop {
 
@@ -19,7 +19,10 @@ class ShardService final : public grpc::Service {
                         const Capacity& capacity = Capacity::OfThisHost());
 
   // Call once, when the server's address is known. Until then `Describe` is unavailable.
-  void Introduce(const rpc::ServerEntry& entry, const Path& graph_path);
+  void Introduce(const rpc::ServerEntry& entry, const Path& graph_path,
+                 const std::string& metrics_url = {});
+  // What `khop stats` and the metrics both show.
+  grpc::Status Describe(rpc::Description& reply) const;
 
   const Admission& admission() const { return admission_; }
 
@@ -27,20 +30,18 @@ class ShardService final : public grpc::Service {
   template <typename Reply>
   void AddQuickCall(const char* name, grpc::Status (ShardService::*answer)(Reply&) const);
   template <typename Request, typename Reply>
-  void AddWork(const char* name);
+  void AddWork(const char* name, CallKind call);
 
-  grpc::Status Describe(rpc::Description& reply) const;
   grpc::Status GetManifest(rpc::ManifestReply& reply) const;
   template <typename Request, typename Reply>
-  absl::Status Serve(Admission::Ticket& ticket, const grpc::ByteBuffer& bytes,
-                     grpc::ServerWriter<Reply>& writer);
+  absl::Status Serve(Admission::Ticket& ticket, WorkCounters::Meter& meter,
+                     const grpc::ByteBuffer& bytes, grpc::ServerWriter<Reply>& writer);
 
   std::shared_ptr<const StoredGraph> graph_;
   Admission admission_;
   absl::Notification introduced_;
   rpc::Description description_;
-  std::atomic<int64_t> requests_ = 0;
-  std::atomic<int64_t> sampled_edges_ = 0;
+  WorkCounters counters_;
 };
 
 }  // namespace khop

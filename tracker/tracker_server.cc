@@ -1,5 +1,9 @@
 #include "tracker/tracker_server.h"
 
+#include <glog/logging.h>
+
+#include "absl/strings/escaping.h"
+#include "proto/health.pb.h"
 #include "proto/tracker.grpc.pb.h"
 #include "tracker/lease_book.h"
 
@@ -8,14 +12,24 @@ namespace {
 
 class TrackerService final : public rpc::Tracker::Service {
  public:
+  TrackerService() {
+    google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
+  }
+
   grpc::Status Publish(grpc::ServerContext* /*context*/, const rpc::ServerEntry* entry,
                        rpc::PublishReply* /*reply*/) override {
+    const bool is_new = entry->renewals() == 0;
+    VLOG_IF(1, is_new || VLOG_IS_ON(2))
+        << "server " << absl::StrCat(absl::Hex(entry->incarnation()))
+        << (is_new ? " listed" : " renewed") << " shard " << entry->shard() << "/"
+        << entry->shards() << " at " << absl::CHexEscape(entry->address());
     leases_.Observe(*entry);
     return grpc::Status::OK;
   }
 
   grpc::Status Withdraw(grpc::ServerContext* /*context*/, const rpc::WithdrawRequest* request,
                         rpc::WithdrawReply* /*reply*/) override {
+    VLOG(1) << "server " << absl::StrCat(absl::Hex(request->incarnation())) << " withdrew";
     leases_.Forget(request->incarnation());
     return grpc::Status::OK;
   }

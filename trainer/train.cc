@@ -276,6 +276,8 @@ class Training {
     KHOP_ASSIGN_OR_RETURN(result.weights_sha256,
                           group_.CheckAlike(digest, "ended with different weights",
                                             "run all ranks with one build of khop, on like CPUs"));
+    KHOP_ASSIGN_OR_RETURN(result.clients,
+                          group_.Exchange(client_->stats().ToJson(), "ending the run"));
     if (result.folder.empty()) return result;
     const SavedModel model{.features = schema_.VerticesOf(0).GetColumn(kFeaturesColumn).width,
                            .feature_names = schema_.types.front().feature_names,

@@ -94,10 +94,8 @@ nb::dict Graph::Describe() const {
 }
 
 std::string Graph::Stats() const {
-  return Ask([&](Router& /*router*/) {
-           return tracker_.empty() ? ClusterStats() : ReadClusterStats(tracker_, access_);
-         })
-      .ToJson();
+  if (tracker_.empty()) return R"({"servers": []})";
+  return Ask([&](Router& /*router*/) { return ReadClusterStats(tracker_, access_); }).ToJson();
 }
 
 Seeds Graph::SeedsOfIds(int type, const Ids& ids) const {

@@ -37,6 +37,7 @@ void BindGraph(nb::module_& module) {
       .def("is_remote", [](const Graph& graph) { return graph.client()->has_remote_shards(); })
       .def("describe", &Graph::Describe)
       .def("stats", &Graph::Stats)
+      .def("client_stats", [](const Graph& graph) { return graph.client()->stats().ToJson(); })
       .def("seeds_of_ids", &Graph::SeedsOfIds)
       .def("seeds_of_split", &Graph::SeedsOfSplit, "type"_a, "split"_a.none(), "in_id_order"_a)
       .def("look_up", &Graph::LookUp)

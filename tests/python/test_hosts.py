@@ -1,5 +1,6 @@
 """Two hosts with addresses of their own, as network namespaces inside a user namespace."""
 
+import json
 import os
 import shutil
 import sys
@@ -118,8 +119,8 @@ def test_two_hosts_whose_names_mean_loopback_train_over_tls(hosts, tracker, gene
     nodes = [start(*host.command(*torchrun("host0", i), *flags)) for i, host in enumerate(hosts)]
     for node in nodes:
         output(node)
-    table = output(spawn(*hosts[1].command("khop", "stats", "--tracker", tracker)))
-    assert [line.split()[-2] != "0" for line in table.splitlines()[1:]] == [True, True]
+    stats = output(spawn(*hosts[1].command("khop", "stats", "--tracker", tracker, "--json")))
+    assert [server["requests"] > 0 for server in json.loads(stats)["servers"]] == [True, True]
     stranger = hosts[1].command("khop", "stats", "--tracker", tracker, "--credentials", "")
     assert finish(spawn(*stranger)).returncode == 1
     assert_trained_as_on_one_host(generated)

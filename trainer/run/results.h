@@ -75,6 +75,8 @@ struct TrainResult {
   double seconds_per_step = 0;
   // Of the weights after the last step, by rank.
   std::vector<std::string> weights_sha256;
+  // `ClientStats` as JSON, by rank.
+  std::vector<std::string> clients;
 };
 
 }  // namespace khop

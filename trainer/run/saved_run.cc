@@ -105,6 +105,8 @@ absl::Status SaveRun(const SavedModel& model, const Settings& settings, const Tr
                                    {"names", model.feature_names}}
                                   .dump() +
                               "\n";
+  Json clients = Json::array();
+  for (const std::string& client : result.clients) clients.push_back(Json::parse(client));
   const Json json = {
       {"val", ToJson(result.validation)},
       {"test", ToJson(result.test)},
@@ -115,6 +117,7 @@ absl::Status SaveRun(const SavedModel& model, const Settings& settings, const Tr
       {"steps", result.steps},
       {"seconds_per_step", result.seconds_per_step},
       {"weights_sha256", result.weights_sha256},
+      {"clients", clients},
       {"fingerprint", model.fingerprint},
       {"settings", settings},
       {"task", Spell(model.task.kind)},

@@ -42,7 +42,7 @@ def open(path: str | os.PathLike[str]) -> "Graph":
 
 
 def connect(
-    tracker: str | os.PathLike[str],
+    tracker: str | os.PathLike[str] | None = None,
     *,
     local_shards: Literal["auto", "none"] | Iterable[int] = "auto",
     cache_size: int = 256 << 20,
@@ -51,11 +51,15 @@ def connect(
 ) -> "Graph":
     """Waits until every shard has a server at `tracker`: grpc://HOST:PORT, file:///DIR or a path.
 
+    Without a `tracker`, KHOP_TRACKER names it.
+
     `local_shards` may be mapped instead of called, if their server is on this host. `cache_size`
     bounds the bytes of remote features that loaders keep. `timeout` bounds each wait, in seconds.
     `credentials` is a folder from `khop credentials`: by default KHOP_CREDENTIALS, and none if "".
     A server or tracker that refuses them raises PermissionError.
     """
+    if tracker is None and not (tracker := os.environ.get("KHOP_TRACKER")):
+        raise ValueError("give a `tracker`, or set KHOP_TRACKER")
     if not 0 < timeout < math.inf:
         raise ValueError(f"`timeout` is a number of seconds above 0, not {timeout}")
     if not isinstance(local_shards, str):
@@ -204,6 +208,10 @@ class Graph:
     def stats(self) -> dict[str, Any]:
         """What `khop stats --json` prints. A graph from `open` has no servers."""
         return dict(json.loads(self._core.stats()))
+
+    def client_stats(self) -> dict[str, Any]:
+        """The requests, retries, remote bytes, cache hits and waits of it and its loaders."""
+        return dict(json.loads(self._core.client_stats()))
 
     def _type_number(self, node_type: str | None) -> int:
         return _place_of(node_type, self.schema.node_types, "node_type")

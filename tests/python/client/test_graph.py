@@ -1,6 +1,7 @@
 """`open`, `connect` and look-ups."""
 
 import gc
+import json
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -58,11 +59,17 @@ def test_a_sample_is_that_of_the_command(layout, graph, awkward, tables):
     assert [hop["edge"].T.tolist() for hop in hops] == expected
 
 
+def at_rest(stats):
+    """Without the values that change while nobody calls."""
+    moving = {"uptime_seconds", "memory_bytes", "active", "per_second", "recent_latency_seconds"}
+    return json.loads(json.dumps(stats), object_hook=lambda keys: keys | dict.fromkeys(moving))
+
+
 def test_statistics_are_those_of_the_command(awkward, tables, cluster):
     served = cluster(awkward, 2)
     graph = khop.connect(served.tracker, local_shards=[1])
     graph.sample(tables.ids, [2])
-    assert graph.stats() == {"servers": served.stats()}
+    assert at_rest(graph.stats()) == at_rest(khop_json("stats", "--tracker", served.tracker))
     assert [server["sampled_edges"] > 0 for server in served.stats()] == [True, False]
     assert khop.open(awkward).stats() == {"servers": []}
 
