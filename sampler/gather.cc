@@ -2,80 +2,27 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
-#include "sampler/row_writers.h"
+#include "sampler/copy_rows.h"
 
 namespace khop {
 namespace {
 
 // About a core's share of the last cache.
 constexpr size_t kMinStreamedBytes = 12 << 20;
-constexpr size_t kPieceBytes = 512;
+// Rows are located so many at a time, and then copied.
+constexpr size_t kRowsAtOnce = 2048;
 
-// Writes each piece some way behind the one that it prefetches.
-template <typename Writer>
-class Pipeline {
- public:
-  Pipeline(std::byte* out, size_t piece_bytes)
-      : writer_(out), lag_(std::min(kBytesAhead / piece_bytes + 1, kSlots - 1)) {}
-
-  void Push(const std::byte* piece, size_t size) {
-    writer_.Expect(piece, size);
-    slots_[pushed_ % kSlots] = {piece, size};
-    if (pushed_ >= lag_) Write(pushed_ - lag_);
-    ++pushed_;
-  }
-
-  void Drain() {
-    for (size_t i = pushed_ - std::min(pushed_, lag_); i < pushed_; ++i) Write(i);
-  }
-
- private:
-  // A little more than a core keeps in flight.
-  static constexpr size_t kBytesAhead = 5 << 10;
-  static constexpr size_t kSlots = 64;
-
-  void Write(size_t i) { writer_.Write(slots_[i % kSlots].data(), slots_[i % kSlots].size()); }
-
-  Writer writer_;
-  size_t lag_;
-  size_t pushed_ = 0;
-  std::array<std::span<const std::byte>, kSlots> slots_;
-};
-
-template <typename Visit>
-[[gnu::always_inline]] inline absl::Status VisitRows(const StoredGraph& graph, ColumnRef ref,
-                                                     std::span<const Row> rows, size_t row_bytes,
-                                                     const Visit& visit) {
-  RowCursor cursor(graph, ref.table);
-  const Chunk* chunk = nullptr;
-  const std::byte* section = nullptr;
-  for (const Row row : rows) {
-    if (!cursor.Covers(row)) [[unlikely]] {
-      if (!cursor.Seek(row)) return graph.NotHeld(ref.table, row);
-      chunk = &graph.chunk(cursor.chunk());
-      section = chunk->Section(ref.table, ref.column);
-    }
-    const std::byte* const values = section + cursor.Offset(row) * row_bytes;
-    if (!chunk->IsIntact(values, row_bytes)) return chunk->Damage();
-    visit(values);
-  }
-  return absl::OkStatus();
-}
-
-template <typename Writer>
 absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                     size_t row_bytes, std::byte* out) {
-  // A long row streams in pieces, so that reads and writes keep overlapping.
-  const bool splits = std::is_same_v<Writer, StreamingWriter> && row_bytes > 2 * kPieceBytes;
-  const size_t piece_bytes = splits ? kPieceBytes : row_bytes;
-  Pipeline<Writer> pipeline(out, piece_bytes);
-  KHOP_RETURN_IF_ERROR(VisitRows(graph, ref, rows, row_bytes, [&](const std::byte* values) {
-    for (size_t at = 0; at < row_bytes; at += piece_bytes) {
-      pipeline.Push(values + at, std::min(piece_bytes, row_bytes - at));
-    }
-  }));
-  pipeline.Drain();
+  const auto write = rows.size() * row_bytes < kMinStreamedBytes ? CopyRows : StreamRows;
+  std::array<const std::byte*, kRowsAtOnce> addresses;
+  for (size_t done = 0; done < rows.size(); done += kRowsAtOnce) {
+    const size_t count = std::min(kRowsAtOnce, rows.size() - done);
+    KHOP_RETURN_IF_ERROR(LocateRows(graph, ref, rows.subspan(done, count), addresses.data()));
+    write({addresses.data(), count}, row_bytes, out + done * row_bytes);
+  }
   return absl::OkStatus();
 }
 
@@ -109,7 +56,7 @@ absl::Status GatherNumbers(const StoredGraph& graph, ColumnRef ref, std::span<co
   const bool is_dense =
       std::ssize(rows) * kMaxSpacing >= graph.schema().tables[ref.table].RowsIn(graph.range());
   return is_dense ? Sweep<Word>(graph, ref, rows, out)
-                  : Gather<ScalarWriter<sizeof(Word)>>(graph, ref, rows, sizeof(Word), out);
+                  : Gather(graph, ref, rows, sizeof(Word), out);
 }
 
 }  // namespace
@@ -127,15 +74,26 @@ absl::Status GatherRows(const StoredGraph& graph, ColumnRef ref, std::span<const
   KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), ref));
   if (row_bytes == 4) return GatherNumbers<uint32_t>(graph, ref, rows, out);
   if (row_bytes == 8) return GatherNumbers<uint64_t>(graph, ref, rows, out);
-  return rows.size() * row_bytes < kMinStreamedBytes
-             ? Gather<CachedWriter>(graph, ref, rows, row_bytes, out)
-             : Gather<StreamingWriter>(graph, ref, rows, row_bytes, out);
+  return Gather(graph, ref, rows, row_bytes, out);
 }
 
 absl::Status LocateRows(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                         const std::byte** out) {
   KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), ref));
-  return VisitRows(graph, ref, rows, row_bytes, [&](const std::byte* values) { *out++ = values; });
+  RowCursor cursor(graph, ref.table);
+  const Chunk* chunk = nullptr;
+  const std::byte* section = nullptr;
+  for (const Row row : rows) {
+    if (!cursor.Covers(row)) [[unlikely]] {
+      if (!cursor.Seek(row)) return graph.NotHeld(ref.table, row);
+      chunk = &graph.chunk(cursor.chunk());
+      section = chunk->Section(ref.table, ref.column);
+    }
+    const std::byte* const values = section + cursor.Offset(row) * row_bytes;
+    if (!chunk->IsIntact(values, row_bytes)) return chunk->Damage();
+    *out++ = values;
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace khop

@@ -1,36 +1,50 @@
 #include "sampler/gather.h"
 
+#include <hwy/targets.h>
+
 #include <numeric>
 #include <random>
 
-#include "sampler/row_writers.h"
+#include "base/cpu.h"
+#include "sampler/copy_rows.h"
 #include "tests/cpp/support.h"
 
 namespace khop {
 namespace {
 
-TEST(StreamingWriter, WritesExactlyItsRowsAtAnyAlignment) {
+void ExpectExactRowsAtAnyAlignment(decltype(CopyRows) write) {
   std::mt19937_64 random(0);
-  std::vector<std::byte> source(4096);
-  for (std::byte& each : source) each = static_cast<std::byte>(1 + random() % 255);
-  for (const size_t row_bytes : {2, 12, 63, 64, 66, 400}) {
+  for (const size_t row_bytes : {2, 4, 8, 12, 63, 64, 66, 128, 400, 5000}) {
+    // Each row by itself, so that a sanitizer sees a read beyond it.
+    std::vector source(8, std::vector<std::byte>(row_bytes));
+    for (std::vector<std::byte>& row : source) {
+      for (std::byte& each : row) each = static_cast<std::byte>(1 + random() % 255);
+    }
     for (size_t offset = 0; offset < kCacheLineBytes; ++offset) {
-      std::vector<std::byte> expected(8192);
-      Buffer<std::byte> written(expected.size(), {});
-      {
-        StreamingWriter writer(written.data() + offset);
-        for (size_t row = 0, rows = random() % 16; row < rows; ++row) {
-          const std::byte* const from = &source[random() % (source.size() - row_bytes)];
-          writer.Write(from, row_bytes);
-          std::copy_n(from, row_bytes, &expected[offset + row * row_bytes]);
-        }
+      std::vector<const std::byte*> rows(random() % 20);
+      std::vector<std::byte> expected(rows.size() * row_bytes + 2 * kCacheLineBytes);
+      for (size_t i = 0; i < rows.size(); ++i) {
+        rows[i] = source[random() % source.size()].data();
+        std::copy_n(rows[i], row_bytes, &expected[offset + i * row_bytes]);
       }
+      Buffer<std::byte> written(expected.size(), {});
+      write(rows, row_bytes, written.data() + offset);
       ASSERT_TRUE(std::ranges::equal(written, expected)) << row_bytes << " at " << offset;
     }
   }
 }
 
-TEST(Gather, StreamsLongRowsInPiecesAsItCopiesThemOneByOne) {
+TEST(CopyRows, WritesExactlyItsRows) { ExpectExactRowsAtAnyAlignment(CopyRows); }
+
+TEST(StreamRows, WritesExactlyItsRowsWithEveryInstructionSet) {
+  for (int64_t targets = hwy::SupportedTargets(); targets != 0; targets &= targets - 1) {
+    hwy::SetSupportedTargetsForTest(targets);
+    ExpectExactRowsAtAnyAlignment(StreamRows);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(Gather, StreamsManyRowsAsItCopiesThemOneByOne) {
   constexpr int kWidth = 333;
   InputGraph input;
   InputVertices& vertices = input.types.emplace_back();
