@@ -19,7 +19,12 @@ app.kubernetes.io/component: {{ last . }}
 
 {{/* A value as one word of a command. Kubernetes would expand $(NAME), and reads $$ as $. */}}
 {{- define "khop.word" -}}
-{{ kindIs "string" . | ternary . (toJson .) | replace "$" "$$" | toJson }}
+{{ replace "$" "$$" . | toJson }}
+{{- end }}
+
+{{/* The same for a word or a number that goes through torchrun, which reads $$ as $ once more. */}}
+{{- define "khop.rankWord" -}}
+{{ kindIs "string" . | ternary . (toJson .) | replace "$" "$$" | include "khop.word" }}
 {{- end }}
 
 {{- define "khop.pod" -}}

@@ -65,10 +65,10 @@ spec:
             - train
           args:
             - --tracker={{ include "khop.tracker" . }}
-            - {{ include "khop.word" (print "--out=/srv/runs/" $trainers.run) }}
+            - {{ include "khop.rankWord" (print "--out=/srv/runs/" $trainers.run) }}
             - --resume
             {{- range $trainers.args }}
-            - {{ include "khop.word" . }}
+            - {{ include "khop.rankWord" . }}
             {{- end }}
           env:
             - {name: KHOP_CREDENTIALS, value: /srv/credentials}
