@@ -29,17 +29,18 @@ size_t Edits(std::string_view a, std::string_view b) {
   return edits.back().back();
 }
 
-// For a name with a slip in every third letter at most, or else one of which `word` is a part.
+// For a name that is one slip away, or else one of which `word` is a part, or else one with a slip
+// in every third letter at most.
 std::string Suggestion(std::string_view word, const Names& names, std::string_view dashes) {
   constexpr size_t kShortestPart = 3;
   const std::string typed = absl::AsciiStrToLower(word);
   const auto edits = [&](const std::string& name) { return Edits(typed, name); };
-  auto best = std::ranges::min_element(names, {}, edits);
-  if (best == names.end() || 3 * edits(*best) > std::max(typed.size(), best->size())) {
-    best = std::ranges::find_if(names, [&](const std::string& name) {
-      return typed.size() >= kShortestPart && absl::StrContains(name, typed);
-    });
-  }
+  const auto nearest = std::ranges::min_element(names, {}, edits);
+  auto best = std::ranges::find_if(names, [&](const std::string& name) {
+    return typed.size() >= kShortestPart && absl::StrContains(name, typed);
+  });
+  const size_t slips = best == names.end() ? std::max(typed.size(), nearest->size()) / 3 : 1;
+  if (edits(*nearest) <= slips) best = nearest;
   return best == names.end() ? "" : absl::StrCat("; did you mean ", dashes, *best, "?");
 }
 

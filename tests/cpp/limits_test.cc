@@ -196,6 +196,7 @@ TEST_F(LimitsTest, AFullServerPushesBackButDescribesItself) {
   rpc::Description description;
   ASSERT_OK(FromGrpc(stub_->Describe(&describing, {}, &description)));
   EXPECT_EQ(description.requests(), 4);
+  EXPECT_EQ(description.active(), 2);
 
   for (grpc::ClientContext& context : contexts) context.TryCancel();
   AwaitCalls(0);

@@ -64,6 +64,10 @@ def test_the_tracker_may_come_from_the_environment(generated, start, monkeypatch
     script = "import khop; print(khop.connect().num_nodes)"
     assert output(spawn("python", "-c", script)) == "3000\n"
 
+    monkeypatch.setenv("KHOP_TRACKER", "own")
+    khop("train", "--serve", generated, "--max-steps", 1, "--no-eval")
+    assert Path("own").is_dir()
+
     monkeypatch.setenv("KHOP_TRACKER", "ftp://tracker")
     assert "KHOP_TRACKER: 'ftp://tracker' is not a tracker" in khop_error("stats", status=2)
     assert khop_json("stats", "--tracker", "tracker")["fully_served"]

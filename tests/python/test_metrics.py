@@ -139,7 +139,7 @@ def test_names_stay_text_and_promtool_finds_no_fault(start):
     quoted = json.dumps(name)
     schema = f'[nodes]\n{quoted} = {{}}\n[edges]\n{quoted} = {{ files = "edges.csv" }}\n'
     Path("schema.toml").write_text(schema)
-    khop("import", "schema.toml", "--out", "graph")
+    khop("import", "schema.toml", "--directed", "--out", "graph")
     url = metrics_url(start("khop", "serve", "graph", "--tracker", "tracker", "--metrics", 0))
     [server] = khop_json("stats", "--tracker", "tracker")["servers"]
     assert (server["metrics"], server["nodes"]) == (url, {name: 3})
@@ -166,7 +166,8 @@ def test_metrics_are_off_unless_asked_for_and_then_on_loopback(generated, cluste
     assert (served.stats()[0]["metrics"], len(listening(served.servers[0].pid))) == (None, 1)
     port = free_port()
     server = start("khop", "serve", generated, "--tracker", "tracker", "--metrics", port)
-    assert (url := metrics_url(server)) == f"http://127.0.0.1:{port}/metrics"
+    url = metrics_url(server)
+    assert url == f"http://127.0.0.1:{port}/metrics"
     assert f"0100007F:{port:04X}" in listening(server.pid)
     assert url in khop("stats", "--tracker", "tracker")
     with socket.create_connection(("127.0.0.1", port)):
@@ -174,7 +175,8 @@ def test_metrics_are_off_unless_asked_for_and_then_on_loopback(generated, cluste
     line = khop_error("serve", generated, "--tracker", "tracker", "--metrics", port)
     assert f"127.0.0.1:{port}: Address already in use; give --metrics a free port" in line
     server = start("khop", "serve", generated, "--tracker", "t", "--metrics", "127.0.0.2:0")
-    assert (url := metrics_url(server)).startswith("http://127.0.0.2:")
+    url = metrics_url(server)
+    assert url.startswith("http://127.0.0.2:")
     assert get(url)[0] == 200
 
 
