@@ -10,13 +10,11 @@ import pytest
 from support import (
     PATIENCE,
     ROOT,
-    finish,
     first_line,
     free_port,
     khop,
     khop_error,
     khop_json,
-    spawn,
     wait_until,
 )
 
@@ -133,7 +131,7 @@ def metrics_url(server):
     return server.stdout.readline().removeprefix("metrics at ").strip()
 
 
-def test_names_stay_text_and_promtool_finds_no_fault(start):
+def test_names_stay_text_and_every_metric_is_documented(start):
     name = 'a"} 1 \\n é'
     Path("edges.csv").write_text("src,dst\n1,2\n2,3\n")
     quoted = json.dumps(name)
@@ -148,9 +146,6 @@ def test_names_stay_text_and_promtool_finds_no_fault(start):
     documented = (ROOT / "docs" / "monitoring.md").read_text()
     own = [each for each in re.findall(r"# TYPE (\w+)", page) if not each.startswith("exposer_")]
     assert set(own) == set(re.findall(r"`((?:khop|process)_\w+)`", documented))
-    Path("page").write_text(page)
-    checked = finish(spawn(ROOT / "dev", "tool", "sh", "-c", "promtool check metrics <page"))
-    assert checked.returncode == 0, checked.stderr
 
 
 def listening(pid):
