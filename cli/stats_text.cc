@@ -15,7 +15,7 @@ using Cells = std::vector<std::string>;
 std::string Scaled(double value, std::string_view unit = "") {
   constexpr auto kPrefixes = std::to_array<std::string_view>({"", "k", "M", "G", "T", "P"});
   size_t prefix = 0;
-  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); value /= 1000) ++prefix;
+  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) value /= 1000;
   const bool is_whole = value >= 99.95 || (prefix == 0 && value == std::round(value));
   return absl::StrFormat("%.*f%s%s%s", is_whole ? 0 : 1, value,
                          prefix == 0 && unit.empty() ? "" : " ", kPrefixes[prefix], unit);
