@@ -14,8 +14,10 @@ namespace khop {
 
 // How much work a server takes on at once.
 struct Capacity {
-  // Calls that compute. More than the cores, since some wait for the disk.
-  int computing = 8;
+  // Calls that compute. Far more than the cores: some wait for the disk, and once calls queue, each
+  // piece costs a hand-over between threads. With 8 on 2 cores, that took a fifth of the
+  // throughput.
+  int computing = 64;
   // Calls that compute, wait their turn, or wait for their client to read. Each has a thread. A
   // loader has three under way for each of its cores.
   int calls = 512;
