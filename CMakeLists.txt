@@ -6,7 +6,7 @@ endif()
 if(DEFINED ENV{CONDA_PREFIX})
   list(APPEND CMAKE_PREFIX_PATH "$ENV{CONDA_PREFIX}")
 endif()
-project(khop VERSION 0.3.0 LANGUAGES C CXX)
+project(khop VERSION 0.4.0 LANGUAGES C CXX)
 
 include(CMakeDependentOption)
 option(KHOP_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
