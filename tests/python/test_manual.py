@@ -52,7 +52,8 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_page_of_errors_quotes_messages_that_exist():
-    files = [file for layer in LAYERS.split() for file in (ROOT / layer).rglob("*.cc")]
+    files = [file for layer in LAYERS.split() for file in (ROOT / layer).rglob("*")]
+    files = [file for file in files if file.suffix in (".cc", ".h")]
     source = re.sub(r'",?\s+"', "", "".join(file.read_text() for file in files))
     quoted = re.findall(r"(?m)^\| `([^`]*)`", (ROOT / "docs" / "errors.md").read_text())
     parts = [part for message in quoted for part in message.split(" … ")]
