@@ -10,6 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "trainer/guard.h"
 
 // Rank 0 opens an attempt under a fresh token. Every process adds its claim to that attempt's
 // roll, and rank 0 alone judges the roll, so all reach one verdict. torchrun's store can outlive a
@@ -127,12 +128,16 @@ class RollCall {
 
   absl::StatusOr<std::string> Obey(std::string_view verdict) {
     if (!verdict.starts_with(kRefusal)) return Key("group");
-    board_.Append(Key("told"), ".");
-    // The store may end with rank 0, so it lets the others read the reason first.
-    Patience patience({.timeout = Seconds(2)});
-    while (is_judge() && board_.Read(Key("told")).value_or("").size() < ReadRoll().size() &&
-           patience.Pause("", "").ok()) {
-    }
+    // The store may end with rank 0, so that lets the others read the reason first. Of two that
+    // claim the rank either may hold the store, and the other has its reason whatever happens.
+    Guard("the store", [&] {
+      board_.Append(Key("told"), ".");
+      Patience patience({.timeout = Seconds(2)});
+      while (ranks_.rank == 0 && board_.Read(Key("told")).value_or("").size() < ReadRoll().size() &&
+             patience.Pause("", "").ok()) {
+      }
+      return absl::OkStatus();
+    }).IgnoreError();
     return Refused(verdict.substr(kRefusal.size(), verdict.find('\n') - kRefusal.size()));
   }
 
