@@ -15,15 +15,15 @@ struct StatsFlags {
 };
 
 absl::Status Show(const StatsReader& reader, const StatsFlags& flags) {
-  const absl::StatusOr<ClusterStats> stats = reader.Read();
+  const absl::StatusOr<ClusterStats> read = reader.Read();
+  const ClusterStats stats = read.value_or(ClusterStats{.health = read.status()});
   if (flags.watch && !flags.json) Print(isatty(STDOUT_FILENO) != 0 ? "\x1b[H\x1b[2J" : "\n");
-  KHOP_RETURN_IF_ERROR(stats.status());
   if (flags.json) {
-    Print(stats->ToJson() + "\n");
-  } else if (!stats->servers.empty()) {
-    Print(FormatStats(*stats));
+    Print(stats.ToJson() + "\n");
+  } else if (!stats.servers.empty()) {
+    Print(FormatStats(stats));
   }
-  return stats->health;
+  return stats.health;
 }
 
 absl::Status Watch(const Access& access, const StatsFlags& flags) {

@@ -5,26 +5,9 @@
 
 #include "absl/strings/str_format.h"
 #include "client/cover.h"
-#include "graph/manifest.h"
 
 namespace khop {
 namespace {
-
-bool IsServed(std::span<const Sighting> sightings, ShardSpec shard) {
-  return std::ranges::any_of(
-      sightings, [&](const Sighting& each) { return each.is_serving() && each.shard() == shard; });
-}
-
-std::vector<ShardSpec> MissingShards(std::span<const Sighting> sightings) {
-  if (sightings.empty()) return {};
-  const auto serving = std::ranges::find_if(sightings, &Sighting::is_serving);
-  const int count = (serving != sightings.end() ? *serving : sightings.front()).shard().count;
-  std::vector<ShardSpec> missing;
-  for (ShardSpec shard{0, count}; shard.index < std::min(count, kMaxChunks); ++shard.index) {
-    if (!IsServed(sightings, shard)) missing.push_back(shard);
-  }
-  return missing;
-}
 
 // Of the servers that do not overlap and together hold the most chunks.
 GraphShare TotalShare(std::span<const ServerStats> servers) {
@@ -100,6 +83,10 @@ absl::StatusOr<ClusterStats> StatsReader::Read() const {
   if (cover.ok() && cover->servers.empty()) {
     stats.health = absl::UnavailableError(absl::StrCat("the graph is not fully served: missing ",
                                                        cover->missing, "; ", cover->remedy));
+  }
+  const auto refusing = std::ranges::find(sightings, Sighting::State::kRefusing, &Sighting::state);
+  if (refusing != sightings.end() && std::ranges::none_of(sightings, &Sighting::is_serving)) {
+    stats.health = refusing->refusal;
   }
   if (!stats.health.ok()) stats.missing_shards = MissingShards(sightings);
   for (const Sighting& each : sightings) {

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "absl/strings/str_join.h"
+#include "graph/manifest.h"
 
 namespace khop {
 namespace {
@@ -38,27 +39,20 @@ std::vector<Sighting> Tile(std::span<const Sighting* const> serving) {
   return {};
 }
 
-bool IsServed(std::span<const Sighting* const> serving, ShardSpec shard) {
-  return std::ranges::any_of(serving, [&](const Sighting* each) { return each->shard() == shard; });
-}
-
-Cover DescribeGap(std::span<const Sighting> sightings, std::span<const Sighting* const> serving,
-                  const std::string& tracker) {
+Cover DescribeGap(std::span<const Sighting> sightings, const std::string& tracker) {
   std::vector<std::string> missing;
-  std::string first_missing = "I/N";
-  const int shards = serving.empty() ? 0 : serving.front()->shard().count;
-  for (ShardSpec shard{0, shards}; shard.index < shards; ++shard.index) {
-    if (IsServed(serving, shard)) continue;
-    if (missing.empty()) first_missing = shard.ToString();
-    missing.push_back(shard.ToString());
+  // Leftovers alone say nothing of the cluster to come.
+  if (std::ranges::any_of(sightings, &Sighting::is_serving)) {
+    for (const ShardSpec shard : MissingShards(sightings)) missing.push_back(shard.ToString());
   }
+  const std::string first_missing = missing.empty() ? "I/N" : missing.front();
   Cover gap{.missing = missing.empty() ? "the graph's servers"
                                        : absl::StrCat(missing.size() == 1 ? "shard " : "shards ",
                                                       absl::StrJoin(missing, ", ")),
             .remedy = absl::StrCat("start `khop serve GRAPH --shard ", first_missing, " --tracker ",
                                    tracker, "`")};
   const auto unusable = std::ranges::find_if(
-      sightings, [&](const Sighting& each) { return !IsServed(serving, each.shard()); });
+      sightings, [&](const Sighting& each) { return !IsServed(sightings, each.shard()); });
   if (unusable != sightings.end()) {
     std::string why = absl::StrCat(unusable->Name(), " is listed but ",
                                    unusable->state == Sighting::State::kSilent
@@ -71,6 +65,22 @@ Cover DescribeGap(std::span<const Sighting> sightings, std::span<const Sighting*
 }
 
 }  // namespace
+
+bool IsServed(std::span<const Sighting> sightings, ShardSpec shard) {
+  return std::ranges::any_of(
+      sightings, [&](const Sighting& each) { return each.is_serving() && each.shard() == shard; });
+}
+
+std::vector<ShardSpec> MissingShards(std::span<const Sighting> sightings) {
+  if (sightings.empty()) return {};
+  const auto serving = std::ranges::find_if(sightings, &Sighting::is_serving);
+  const int count = (serving != sightings.end() ? *serving : sightings.front()).shard().count;
+  std::vector<ShardSpec> missing;
+  for (ShardSpec shard{0, count}; shard.index < std::min(count, kMaxChunks); ++shard.index) {
+    if (!IsServed(sightings, shard)) missing.push_back(shard);
+  }
+  return missing;
+}
 
 absl::StatusOr<Cover> FindCover(std::span<const Sighting> sightings, const std::string& tracker) {
   const std::vector<const Sighting*> serving = Serving(sightings);
@@ -88,7 +98,7 @@ absl::StatusOr<Cover> FindCover(std::span<const Sighting> sightings, const std::
   }
   for (const Sighting& each : sightings) {
     // A leftover's port may have gone to another cluster.
-    if (!each.seen_renewing || IsServed(serving, each.shard())) continue;
+    if (!each.seen_renewing || IsServed(sightings, each.shard())) continue;
     KHOP_RETURN_IF_ERROR(each.refusal);
     if (each.state == Sighting::State::kForeignLoopback) {
       return Refused(
@@ -97,7 +107,7 @@ absl::StatusOr<Cover> FindCover(std::span<const Sighting> sightings, const std::
           "; start it with --listen 0.0.0.0 and --credentials, and --advertise HOST if need be");
     }
   }
-  return DescribeGap(sightings, serving, tracker);
+  return DescribeGap(sightings, tracker);
 }
 
 absl::StatusOr<Cover> AwaitCover(Directory& directory, const WaitPolicy& policy,

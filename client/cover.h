@@ -19,6 +19,10 @@ struct Cover {
   std::string remedy;
 };
 
+bool IsServed(std::span<const Sighting> sightings, ShardSpec shard);
+// Of as many shards as the first server says there are, preferring one that answers.
+std::vector<ShardSpec> MissingShards(std::span<const Sighting> sightings);
+
 // Among replicas it prefers one on this host, and otherwise any. It fails where waiting would not
 // help: for servers of two graphs, and for a needed server that refuses this client or that other
 // hosts cannot reach.

@@ -15,7 +15,7 @@ RUN micromamba create --yes --prefix /opt/khop --override-channels --channel /ch
 
 FROM packages AS trainer-files
 RUN micromamba create --yes --prefix /opt/khop --override-channels --channel /channel \
-        --channel conda-forge khop 'pytorch=*=cpu*'
+        --channel conda-forge khop 'pytorch=*=cpu*' pytorch_geometric
 
 FROM debian:12-slim AS base
 # A new named volume takes the owner of the folder that it is mounted on.
@@ -28,7 +28,7 @@ WORKDIR /srv/runs
 ENTRYPOINT ["khop"]
 CMD ["--help"]
 
-# Every command, torchrun and the Python package.
+# Every command, torchrun and the Python package with PyG.
 FROM base AS trainer
 COPY --from=trainer-files /opt/khop /opt/khop
 

@@ -1,5 +1,5 @@
 # A tracker, two servers and two ranks on one host. No port is published.
-#   export KHOP_GRAPH=$PWD/graph COMPOSE_FILE=deploy/compose.yaml
+#   export KHOP_GRAPH=/path/to/graph COMPOSE_FILE=deploy/compose.yaml
 #   docker compose run --name training trainer --epochs 10
 name: khop
 

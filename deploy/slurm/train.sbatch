@@ -34,12 +34,12 @@ khop credentials "$KHOP_CREDENTIALS" >/dev/null
 tracker=$cluster/tracker
 printf 'to look in: khop stats --tracker %q --credentials %q\n' "$tracker" "$KHOP_CREDENTIALS"
 
+# Since Slurm 22.05, srun does not inherit --cpus-per-task from sbatch.
+step=(srun --overlap --export=ALL --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")
 # shellcheck disable=SC2016 # Each task expands these itself.
 serve='exec khop serve --shard "$SLURM_PROCID/$SLURM_JOB_NUM_NODES" "$@"'
-srun --overlap --export=ALL --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 \
+"${step[@]}" --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 \
   sh -c "$serve" sh --tracker "$tracker" --listen 0.0.0.0 ${STAGE:+--stage "$STAGE"} -- "$graph" &
 servers=$!
 
-# Since Slurm 22.05, srun does not inherit --cpus-per-task from sbatch.
-srun --overlap --export=ALL --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" \
-  khop train --tracker "$tracker" --out "$run" --resume "$@"
+"${step[@]}" khop train --tracker "$tracker" --out "$run" --resume "$@"

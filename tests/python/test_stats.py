@@ -121,6 +121,14 @@ def test_a_missing_shard_and_a_frozen_server(generated, cluster):
     assert stats["total"]["nodes"] == stats["servers"][0]["nodes"]
 
 
+def test_json_gives_its_verdict_without_a_tracker(generated, cluster):
+    served = cluster(generated, 1, "rpc")
+    kill(served.tracker_process)
+    status, stats, _ = both_forms(served)
+    assert (status, stats["fully_served"], stats["servers"]) == (1, False, [])
+    assert "no tracker answers" in stats["problem"]
+
+
 def test_a_lost_replica_is_only_a_warning_and_its_client_counts_a_retry(generated, cluster):
     served = cluster(generated, 1)
     first, lost = served.servers[0], served.stats()[0]["address"]

@@ -21,7 +21,7 @@ servers:
   replicas: 1
   # Copies each server's chunks to its node's disk first.
   stage: false
-  # How long a server may take to start, that copy included.
+  # How long a server may take to start, that copy included. With `stage`, trainers wait as long.
   startupSeconds: 1800
   # Serves /metrics on the port 9464, without TLS or a token, to whoever reaches the pod.
   metrics: false

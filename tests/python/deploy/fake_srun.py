@@ -12,7 +12,8 @@ parser = argparse.ArgumentParser(allow_abbrev=False)
 # Without it, a step waits for those that hold the job's cores.
 parser.add_argument("--overlap", action="store_true", required=True)
 parser.add_argument("--export", choices=["ALL"])
-parser.add_argument("--cpus-per-task", type=int)
+# Without it, a task may be bound to one core.
+parser.add_argument("--cpus-per-task", type=int, required=True)
 parser.add_argument("--ntasks", type=int, default=os.environ["SLURM_NTASKS"])
 parser.add_argument("--ntasks-per-node", type=int, default=os.environ["SLURM_NTASKS_PER_NODE"])
 parser.add_argument("command", nargs=argparse.REMAINDER)

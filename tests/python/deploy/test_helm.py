@@ -158,6 +158,13 @@ def test_replicas_take_the_shards_in_turn():
     assert shards == [f"--shard={shard}/3" for shard in (0, 1, 2, 0, 1, 2)]
 
 
+@pytest.mark.parametrize(("own", "expected"), [("[]", "1800"), ('["--timeout=5"]', "5")])
+def test_trainers_wait_for_servers_that_stage(own, expected):
+    objects = render("--set-json", f"trainers.args={own}")
+    trainer, _ = pods_of(objects, "Job", [Host("10.0.0.1", 0)] * 2)
+    assert re.findall(r"--timeout=(\d+)", " ".join(trainer.command())) == [expected]
+
+
 def test_the_chart_passes_helms_lint():
     tool("helm", "lint", "--strict", CHART, "--values", "values.json")
 

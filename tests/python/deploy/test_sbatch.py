@@ -13,6 +13,7 @@ from containers import DEPLOY, ODD_NAME, TRAINING, folder
 from support import finish, output, result_of, spawn, wait_until
 
 SCRIPT = DEPLOY / "slurm" / "train.sbatch"
+ASKED = dict(re.findall(r"(?m)^#SBATCH --([\w-]+)=(\S+)$", SCRIPT.read_text()))
 
 
 @pytest.fixture
@@ -21,17 +22,16 @@ def sbatch(hosts, start):
     fake = shlex.join([sys.executable, str(Path(__file__).with_name("fake_srun.py"))])
     srun.write_text(f'#!/bin/sh\nexec {fake} "$@"\n')
     srun.chmod(0o755)
-    asked = dict(re.findall(r"(?m)^#SBATCH --([\w-]+)=(\S+)$", SCRIPT.read_text()))
 
-    def submit(*arguments, tasks_per_node=asked["ntasks-per-node"], **variables):
+    def submit(*arguments, tasks_per_node=ASKED["ntasks-per-node"], **variables):
         variables |= {
             "PATH": f"{srun.parent}:{os.environ['PATH']}",
             "NODES": json.dumps({host.address: list(map(str, host.command())) for host in hosts}),
             "SLURM_JOB_ID": 7,
-            "SLURM_JOB_NUM_NODES": asked["nodes"],
-            "SLURM_NTASKS": int(asked["nodes"]) * int(tasks_per_node),
+            "SLURM_JOB_NUM_NODES": ASKED["nodes"],
+            "SLURM_NTASKS": int(ASKED["nodes"]) * int(tasks_per_node),
             "SLURM_NTASKS_PER_NODE": tasks_per_node,
-            "SLURM_CPUS_PER_TASK": asked["cpus-per-task"],
+            "SLURM_CPUS_PER_TASK": ASKED["cpus-per-task"],
         }
         return start("bash", SCRIPT, *arguments, env=variables)
 
@@ -69,7 +69,7 @@ def test_the_signal_before_the_time_limit_leaves_a_run_that_goes_on(sbatch, gene
     log = Path("run/log.jsonl")
     wait_until(lambda: job.poll() is not None or (log.exists() and log.read_text()))
     for task in Path("tasks").read_text().split():
-        os.kill(int(task), signal.SIGTERM)
+        os.kill(int(task), signal.Signals["SIG" + ASKED["signal"].partition("@")[0]])
     assert finish(job).returncode == 1
     assert Path("run/checkpoint").exists()
     assert_nothing_is_left(job)

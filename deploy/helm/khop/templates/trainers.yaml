@@ -3,7 +3,7 @@
 {{- $labels := include "khop.labels" (list . "trainer") -}}
 {{- $service := print (include "khop.name" .) "-trainer" -}}
 {{- /* A Job cannot be changed, so other settings make another. */ -}}
-{{- $settings := list $trainers .Values.credentialsSecret .Values.imagePullSecrets .Chart.Version -}}
+{{- $settings := list $trainers .Values.credentialsSecret .Values.imagePullSecrets .Values.servers.stage .Values.servers.startupSeconds .Chart.Version -}}
 {{- $job := print $service "-" (toJson $settings | sha256sum | trunc 8) -}}
 # Gives the first pod the name under which the others find it.
 apiVersion: v1
@@ -67,6 +67,9 @@ spec:
             - --tracker={{ include "khop.tracker" . }}
             - {{ include "khop.rankWord" (print "--out=/srv/runs/" $trainers.run) }}
             - --resume
+            {{- if and .Values.servers.stage (not (regexMatch "\"--timeout[\"=]" (toJson $trainers.args))) }}
+            - --timeout={{ int .Values.servers.startupSeconds }}
+            {{- end }}
             {{- range $trainers.args }}
             - {{ include "khop.rankWord" . }}
             {{- end }}
