@@ -9,6 +9,7 @@
 #include <cstdio>
 
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "base/mapping_faults.h"
 #include "cli/typos.h"
 
@@ -108,8 +109,9 @@ int RunCommandLine(int argc, char** argv, std::span<const Command> own) try {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
     // A mistyped flag comes first, since it is why a required one is missing.
-    Tell(absl::StrCat(ExplainUnknownWord(app).value_or(error.what()), " (see `khop ",
-                      action ? absl::StrCat(name, " ") : "", "--help`)"));
+    Tell(absl::StrCat(
+        ExplainUnknownWord(app).value_or(std::string(absl::StripPrefix(error.what(), "khop: "))),
+        " (see `khop ", action ? absl::StrCat(name, " ") : "", "--help`)"));
     return kWrongCall;
   }
   const absl::Status logging = StartLogging();

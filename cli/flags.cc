@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "tracker/tracker.h"
 
@@ -126,7 +127,11 @@ void AddSource(CLI::App& command, Source& source) {
   AddCredentials(command);
   command.parse_complete_callback([&command, &source] {
     if (command.count("--graph") > 0) return;
-    if (source.tracker.empty()) source.tracker = TrackerOfEnvironment("--graph or --tracker");
+    const CLI::Option* const serve = command.get_option_no_throw("--serve");
+    if (source.tracker.empty()) {
+      source.tracker =
+          TrackerOfEnvironment(serve != nullptr && *serve ? "--tracker" : "--graph or --tracker");
+    }
     const absl::StatusOr<Access> access = Access::ForClient(CredentialsFolder(command));
     // A failure, and not a wrong call.
     if (!access.ok()) throw std::runtime_error(std::string(access.status().message()));
@@ -155,11 +160,21 @@ absl::StatusOr<Access> ServerAccess(const CLI::App& command) {
   return Access::ForServer(CredentialsFolder(command), !insecure.empty() && insecure.as<bool>());
 }
 
+absl::StatusOr<HostPort> ParseListenAddress(const std::string& text) {
+  // A resolver would take a bare number for an address.
+  const bool is_port = !text.empty() && std::ranges::all_of(text, absl::ascii_isdigit);
+  return HostPort::Parse(is_port ? "127.0.0.1:" + text : text);
+}
+
+CLI::Option* AddListen(CLI::App& command, HostPort& listen) {
+  return AddParsed(command, "--listen", listen, ParseListenAddress,
+                   "Where to serve; without a port on a free one, and a bare port on 127.0.0.1")
+      ->type_name("HOST[:PORT]")
+      ->default_str(listen.host);
+}
+
 std::vector<CLI::Option*> AddAddressFlags(CLI::App& command, ServerOptions& options) {
-  return {AddParsed(command, "--listen", options.listen, HostPort::Parse,
-                    "Where to serve; without a port, on a free one")
-              ->type_name("HOST[:PORT]")
-              ->default_str(options.listen.host),
+  return {AddListen(command, options.listen),
           AddParsed(command, "--advertise", options.advertise, ParseAdvertised,
                     "The name or address by which clients reach this host")
               ->type_name("HOST"),

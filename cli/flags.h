@@ -52,6 +52,9 @@ Access::Folder CredentialsFolder(const CLI::App& command);
 // Once parsed, for a command with both flags.
 absl::StatusOr<Access> ServerAccess(const CLI::App& command);
 
+// HOST, HOST:PORT, or a PORT on loopback.
+absl::StatusOr<HostPort> ParseListenAddress(const std::string& text);
+CLI::Option* AddListen(CLI::App& command, HostPort& listen);
 // --listen, --advertise and --insecure. Returns the flags.
 std::vector<CLI::Option*> AddAddressFlags(CLI::App& command, ServerOptions& options);
 

@@ -1,4 +1,5 @@
 #include <glog/logging.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "cli/flags.h"
@@ -17,9 +18,8 @@ struct ServeFlags {
 };
 
 absl::StatusOr<HostPort> ParseMetricsAddress(const std::string& text) {
-  const bool has_host = text.find(':') != std::string::npos;
-  absl::StatusOr<HostPort> address = HostPort::Parse(has_host ? text : "127.0.0.1:" + text);
-  // An IPv6 address alone has colons too.
+  absl::StatusOr<HostPort> address = ParseListenAddress(text);
+  // A host alone gets the port 0 too.
   if (address.ok() && (address->port != 0 || text == "0" || address->ToString() == text)) {
     return address;
   }
@@ -59,7 +59,9 @@ absl::Status Serve(const ServeFlags& flags) {
   KHOP_ASSIGN_OR_RETURN(const auto server, ShardServer::Start(options));
   Print(absl::StrCat("serving shard ", options.shard.ToString(), " at ", server->address(), "\n",
                      options.metrics ? "metrics at " + server->metrics_url() + "\n" : "", staging));
-  while (!AwaitStop(signals, flags.parent, Seconds(flags.parent == 0 ? 3600 : 0.2))) {
+  while (!AwaitStop(signals, flags.parent, Seconds(flags.parent == 0 ? 1 : 0.2))) {
+    // Otherwise each of glibc's arenas keeps the most that it ever held, and their sum creeps up.
+    malloc_trim(0);
   }
   return absl::OkStatus();
 }
@@ -99,10 +101,7 @@ Action DefineServe(CLI::App& command) {
 
 Action DefineTracker(CLI::App& command) {
   const auto listen = std::make_shared<HostPort>("127.0.0.1");
-  AddParsed(command, "--listen", *listen, HostPort::Parse,
-            "Where to serve; without a port, on a free one")
-      ->type_name("HOST[:PORT]")
-      ->default_str(listen->host);
+  AddListen(command, *listen);
   AddInsecure(command);
   AddCredentials(command);
   return [listen, &command]() -> absl::Status {

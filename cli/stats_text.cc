@@ -71,7 +71,9 @@ std::string FormatServers(const ClusterStats& stats) {
   }
   for (const ShardSpec shard : stats.missing_shards) {
     if (std::ranges::count(stats.servers, shard, &ServerStats::shard) > 0) continue;
-    rows.push_back({shard.ToString(), "-", "missing"});
+    const auto later = std::ranges::count_if(
+        stats.servers, [&](const ServerStats& each) { return each.shard.index > shard.index; });
+    rows.insert(rows.end() - later, {shard.ToString(), "-", "missing"});
   }
   rows.push_back({"total", "", "", "", ""});
   std::ranges::copy(load_cells(stats.total_load), std::back_inserter(rows.back()));
@@ -156,7 +158,7 @@ std::string FormatStats(const ClusterStats& stats) {
                                "Latencies are p50/p90/p99.\n"});
   }
   for (const std::string& warning : stats.warnings) {
-    absl::StrAppend(&parts.back(), "warning: ", Printable(warning), "\n");
+    absl::StrAppend(&parts.front(), "warning: ", Printable(warning), "\n");
   }
   return absl::StrJoin(parts, "\n");
 }

@@ -37,13 +37,14 @@ void WarnOfSkew(ClusterStats& stats) {
   constexpr double kSkewed = 2;
   // Fewer are a few look-ups, which are never even.
   constexpr double kLeastRequestsPerSecond = 5;
+  constexpr int64_t kLeastRequests = 50;
   const auto serving = std::ranges::count(stats.servers, true, &ServerStats::serving);
   if (serving < 2) return;
   const ServerStats& busiest = *std::ranges::max_element(
       stats.servers, {}, [](const ServerStats& each) { return each.rates.sent_bytes; });
   const double all = stats.total_load.rates.sent_bytes;
   const double others = (all - busiest.rates.sent_bytes) / static_cast<double>(serving - 1);
-  if (busiest.rates.requests < kLeastRequestsPerSecond ||
+  if (busiest.requests < kLeastRequests || busiest.rates.requests < kLeastRequestsPerSecond ||
       busiest.rates.sent_bytes <= kSkewed * others) {
     return;
   }

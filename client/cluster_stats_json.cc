@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "absl/time/clock.h"
 #include "client/cluster_stats.h"
 
 namespace khop {
@@ -77,12 +78,14 @@ std::string ClusterStats::ToJson() const {
   }
   Json missing = Json::array();
   for (const ShardSpec shard : missing_shards) missing.push_back(shard.index);
-  const Json json = {{"servers", list},
-                     {"total", FiguresOf(total_share, total_load)},
-                     {"fully_served", health.ok()},
-                     {"problem", OrNull(health.message())},
-                     {"missing_shards", missing},
-                     {"warnings", warnings}};
+  const Json json = {
+      {"servers", list},
+      {"total", FiguresOf(total_share, total_load)},
+      {"fully_served", health.ok()},
+      {"problem", OrNull(health.message())},
+      {"missing_shards", missing},
+      {"warnings", warnings},
+      {"time", absl::FormatTime(absl::RFC3339_sec, absl::Now(), absl::UTCTimeZone())}};
   // A path need not be UTF-8.
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -131,7 +131,8 @@ ServerStats ServerStats::Of(const Sighting& server) {
           server.shard(),           server.chunks(),
           server.entry.address(),   server.is_serving(),
           description.version(),    description.since_start().seconds(),
-          description.graph_path(), description.metrics_url()};
+          description.graph_path(), description.metrics_url(),
+          !server.refusal.ok()};
 }
 
 }  // namespace khop

@@ -85,9 +85,13 @@ struct ServerStats : GraphShare, ServerLoad {
   std::string graph_path;
   // Empty without --metrics.
   std::string metrics_url;
+  // It and this client do not accept each other's credentials.
+  bool refusing = false;
 
   static ServerStats Of(const Sighting& server);
-  std::string_view state() const { return serving ? "serving" : "unreachable"; }
+  std::string_view state() const {
+    return serving ? "serving" : refusing ? "refusing" : "unreachable";
+  }
 };
 
 }  // namespace khop

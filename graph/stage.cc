@@ -20,7 +20,9 @@ absl::StatusOr<Descriptor> OpenOwnFolder(const Path& path) {
   }
   Descriptor folder(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_DIRECTORY | O_NOFOLLOW));
   struct stat info{};
-  if (fstat(folder.get(), &info) == 0 && info.st_uid == geteuid()) return folder;
+  if (fstat(folder.get(), &info) == 0 && info.st_uid == geteuid() &&
+      fchmod(folder.get(), 0700) == 0)
+    return folder;
   return Refused(path.native(), " is not a folder of this user; move it away, or give --stage ",
                  "another folder");
 }

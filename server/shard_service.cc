@@ -180,7 +180,9 @@ absl::Status ShardService::Serve(Admission::Ticket& ticket, WorkCounters::Meter&
   Request request;
   KHOP_RETURN_IF_ERROR(ParseRequest(bytes, request));
   if (request.fingerprint() != graph_->schema().fingerprint) {
-    return Refused("this server holds another graph, ", graph_->schema().fingerprint);
+    return Refused(request.fingerprint().empty() ? "the request lacks the graph's fingerprint, "
+                                                 : "this server holds another graph, ",
+                   graph_->schema().fingerprint);
   }
   graph_->WatchFiles();
   KHOP_RETURN_IF_ERROR(CheckRequest(*graph_, request));

@@ -14,7 +14,8 @@ absl::StatusOr<TrackerLocation> ParseTrackerUri(std::string_view uri) {
     if (address.ok() && address->port != 0) return *std::move(address);
   } else if (absl::ConsumePrefix(&rest, "file://")) {
     if (rest.starts_with('/')) return Path(rest);
-  } else if (!uri.empty() && !absl::StrContains(uri, "://")) {
+  } else if (!uri.empty() && !absl::StrContains(uri, "://") && !uri.starts_with("grpc:") &&
+             !uri.starts_with("file:")) {
     // HOST:PORT without its scheme would otherwise become a folder, private to each host.
     const absl::StatusOr<HostPort> address = HostPort::Parse(uri);
     if (!address.ok() || address->port == 0) return Path(uri);

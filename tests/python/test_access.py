@@ -160,7 +160,9 @@ def test_commands_pass_on_a_servers_refusal(case, folders, secured):
         line = khop_error(*command, *flags)
         assert secured["file"].address in line
         assert ALL_REFUSALS[case] in line
-    assert "khop serve" not in khop_error("stats", *flags)
+    shown = finish(spawn("khop", "stats", *flags))
+    assert " refusing" in shown.stdout
+    assert "khop serve" not in shown.stderr
 
 
 def test_a_server_that_the_tracker_refuses_does_not_start(folders, secured, generated):

@@ -45,16 +45,17 @@ def test_an_unknown_tracker_scheme(command):
         (["train", "--graph", "g", "--cache-size", "-1"], "--cache-size"),
         (["train", "--graph", "g", "--cache-size", "big"], "--cache-size"),
         (["serve", "g", "--tracker", "t", "--shard", "2/2"], "'2/2' is not I/N"),
+        (["serve", "g", "--tracker", "grpc:/localhost:7000"], "is not a tracker"),
     ],
 )
 def test_a_wrong_call(arguments, message):
     assert message in khop_error(*arguments, status=2)
 
 
-def test_a_taken_server_port(generated, taken_port):
-    address = f"127.0.0.1:{taken_port}"
-    line = khop_error("serve", generated, "--tracker", "tracker", "--listen", address)
-    assert f"{address}: Address already in use" in line
+@pytest.mark.parametrize("host", ["127.0.0.1:", ""])
+def test_a_taken_server_port(host, generated, taken_port):
+    line = khop_error("serve", generated, "--tracker", "tracker", "--listen", f"{host}{taken_port}")
+    assert f"127.0.0.1:{taken_port}: Address already in use" in line
 
 
 def test_two_shards_do_not_share_a_port(generated, cluster):

@@ -68,7 +68,9 @@ def test_good_chunks_are_reused_and_others_replaced(graph, start):
     flip_a_bit(copy / "manifest")
     os.truncate(copy / "chunk-0002", 100)
     (copy / "chunk-0003").unlink()
+    copy.chmod(0o777)
     assert outcome(start("khop", *command(graph))) == (3, 61, copy)
+    assert stat.S_IMODE(copy.stat().st_mode) == 0o700
     assert content(copy) == content(graph)
     assert (copy / "chunk-0000").stat().st_ino == kept
 

@@ -150,7 +150,7 @@ def test_a_lost_replica_is_only_a_warning_and_its_client_counts_a_retry(generate
 def test_skewed_load_is_pointed_out_and_even_load_is_not(mapped, generated, cluster, start):
     served = cluster(generated, 2)
     start("khop", "bench", "--tracker", served.tracker, "--local-shards", mapped, *ENDLESS_BENCH)
-    wait_until(lambda: served.stats()[1]["per_second"]["requests"] > 100)
+    wait_until(lambda: served.stats()[1]["requests"] > 500)
     status, stats, table = both_forms(served)
     skew = f"the load is skewed: shard 1/2 at {stats['servers'][1]['address']} sends 100%"
     assert status == 0

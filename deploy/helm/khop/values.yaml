@@ -5,9 +5,10 @@ credentialsSecret: ""
 graph:
   # Required: a PersistentVolumeClaim that every server can read.
   claim: ""
-  # The stored graph's folder in that volume.
+  # The stored graph's folder, relative to that volume's top.
   path: graph
 
+# Such as [{name: registry}].
 imagePullSecrets: []
 
 tracker:

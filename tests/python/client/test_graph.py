@@ -62,6 +62,7 @@ def test_a_sample_is_that_of_the_command(layout, graph, awkward, tables):
 def at_rest(stats):
     """Without the values that change while nobody calls."""
     moving = {"uptime_seconds", "memory_bytes", "active", "per_second", "recent_latency_seconds"}
+    moving.add("time")
     return json.loads(json.dumps(stats), object_hook=lambda keys: keys | dict.fromkeys(moving))
 
 

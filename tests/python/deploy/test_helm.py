@@ -175,6 +175,7 @@ def test_the_chart_passes_helms_lint():
         ("demo", "credentialsSecret=", "`khop credentials`"),
         ("demo", "servers.shards=0", "shards"),
         ("demo", "servers.shard=4", "shard"),
+        ("demo", "graph.path=/graph", "path"),
         ("1.demo", "servers.shards=2", "the release's name"),
     ],
 )
