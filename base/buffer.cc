@@ -4,6 +4,10 @@
 
 #include <new>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
+
 namespace khop {
 
 void HeapMemory::Grow(size_t used, size_t needed) {
@@ -17,6 +21,14 @@ void HeapMemory::Grow(size_t used, size_t needed) {
   if (used > 0) std::memcpy(grown.get(), data(), used);
   data_ = std::move(grown);
   capacity_ = capacity;
+  MoveFence(capacity, used);
+}
+
+void HeapMemory::MoveFence([[maybe_unused]] size_t from, [[maybe_unused]] size_t to) const {
+#ifdef __SANITIZE_ADDRESS__
+  const auto* const begin = static_cast<const std::byte*>(data());
+  __sanitizer_annotate_contiguous_container(begin, begin + capacity_, begin + from, begin + to);
+#endif
 }
 
 }  // namespace khop

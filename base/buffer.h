@@ -22,6 +22,8 @@ class HeapMemory {
 
   // Makes room for `needed` bytes, and keeps the first `used`.
   void Grow(size_t used, size_t needed);
+  // Tells AddressSanitizer, if it is compiled in, that the first `to` bytes are now those in use.
+  void MoveFence(size_t from, size_t to) const;
 
  private:
   struct Free {
@@ -56,9 +58,9 @@ class Buffer {
 
   void resize(size_t size) {
     if (size * sizeof(T) > memory_.capacity()) memory_.Grow(size_bytes(), size * sizeof(T));
-    size_ = size;
+    SetSize(size);
   }
-  void clear() { size_ = 0; }
+  void clear() { SetSize(0); }
 
   // Adds `count` elements and returns the first of them.
   T* extend(size_t count) {
@@ -86,6 +88,15 @@ class Buffer {
   const T& back() const { return data()[size_ - 1]; }
 
  private:
+  void SetSize(size_t size) {
+#ifdef __SANITIZE_ADDRESS__
+    if constexpr (std::is_same_v<Memory, HeapMemory>) {
+      memory_.MoveFence(size_bytes(), size * sizeof(T));
+    }
+#endif
+    size_ = size;
+  }
+
   Memory memory_;
   size_t size_ = 0;
 };

@@ -47,6 +47,15 @@ absl::StatusOr<std::shared_ptr<const Client>> Client::Open(const Source& source,
   return client;
 }
 
+std::shared_ptr<const Client> Client::Over(Schema schema, std::vector<Route> routes,
+                                           size_t cache_bytes) {
+  auto client = std::make_shared<Client>();
+  client->schema_ = std::move(schema);
+  client->routes_ = std::move(routes);
+  client->max_cached_bytes_ = cache_bytes;
+  return client;
+}
+
 bool Client::has_remote_shards() const {
   return std::ranges::any_of(routes_, [](const Route& route) { return route.shard->is_remote(); });
 }

@@ -55,6 +55,10 @@ class Client {
   static absl::StatusOr<std::shared_ptr<const Client>> Open(const Source& source,
                                                             const std::stop_token& stop = {});
 
+  // Over shards that the caller has made. Remote ones share a cache of up to `cache_bytes`.
+  static std::shared_ptr<const Client> Over(Schema schema, std::vector<Route> routes,
+                                            size_t cache_bytes);
+
   const Schema& schema() const { return schema_; }
   std::span<const Route> routes() const { return routes_; }
   bool has_remote_shards() const;

@@ -13,6 +13,7 @@ namespace {
 bool Confirms(const rpc::ServerEntry& answer, const rpc::ServerEntry& listed) {
   return answer.incarnation() == listed.incarnation() &&
          answer.fingerprint() == listed.fingerprint() &&
+         answer.shard() == listed.shard() && answer.shards() == listed.shards() &&
          answer.first_chunk() == listed.first_chunk() && answer.end_chunk() == listed.end_chunk();
 }
 

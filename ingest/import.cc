@@ -13,6 +13,16 @@
 namespace khop {
 namespace {
 
+Path NearestFolderAbove(const Path& path) {
+  std::error_code ignored;
+  Path folder = std::filesystem::absolute(path / "", ignored).parent_path().parent_path();
+  while (!std::filesystem::is_directory(folder, ignored) && folder.has_relative_path())
+    folder = folder.parent_path();
+  return folder;
+}
+
+}  // namespace
+
 absl::StatusOr<InputGraph> ReadGraph(const GraphSource& source, const ReadContext& context) {
   std::deque<VertexReader> types;
   for (const VertexSource& type : source.types) types.emplace_back(type, context);
@@ -41,16 +51,6 @@ absl::StatusOr<InputGraph> ReadGraph(const GraphSource& source, const ReadContex
   }
   return graph;
 }
-
-Path NearestFolderAbove(const Path& path) {
-  std::error_code ignored;
-  Path folder = std::filesystem::absolute(path / "", ignored).parent_path().parent_path();
-  while (!std::filesystem::is_directory(folder, ignored) && folder.has_relative_path())
-    folder = folder.parent_path();
-  return folder;
-}
-
-}  // namespace
 
 absl::StatusOr<ImportReport> Import(const ImportOptions& options) {
   // What is not in arrays: libraries, METIS, and each thread's blocks and chunk.

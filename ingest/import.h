@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "ingest/readers/context.h"
 #include "ingest/sources/settings.h"
 #include "ingest/store.h"
 
@@ -26,6 +27,9 @@ struct ImportReport {
   // What was taken for what, and what was left out, a line each.
   std::vector<std::string> notes;
 };
+
+// The first half of an import. `StoreGraph` is the second.
+absl::StatusOr<InputGraph> ReadGraph(const GraphSource& source, const ReadContext& context);
 
 // One at a time in a process.
 absl::StatusOr<ImportReport> Import(const ImportOptions& options);

@@ -14,3 +14,18 @@ gtest_discover_tests(khop-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
 add_executable(khop-probe cpp/probe.cc)
 target_link_libraries(khop-probe PRIVATE khop_cli khop_trainer nlohmann_json::nlohmann_json)
+
+add_subdirectory(fuzz)
+target_sources(khop-tests PRIVATE cpp/fuzz_test.cc cpp/threads_test.cc)
+target_link_libraries(khop-tests PRIVATE khop_fuzz_targets)
+
+if(KHOP_SANITIZER STREQUAL "thread")
+  add_executable(khop-thread-tests
+    cpp/admission_test.cc cpp/threads_test.cc sanitizers/absl_mutex.cc)
+  target_link_libraries(khop-thread-tests PRIVATE
+    khop_client khop_proto_packing khop_server GTest::gmock GTest::gtest_main)
+  set(mutex _ZN4absl12lts_${absl_VERSION}5Mutex)
+  set_source_files_properties(sanitizers/absl_mutex.cc PROPERTIES COMPILE_DEFINITIONS
+    "KHOP_MUTEX_LOCK=\"${mutex}4lockEv\";KHOP_MUTEX_UNLOCK=\"${mutex}6unlockEv\"")
+  target_link_options(khop-thread-tests PRIVATE LINKER:--wrap=${mutex}4lockEv,--wrap=${mutex}6unlockEv)
+endif()

@@ -17,6 +17,12 @@ ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 120
 # Those that the build under test can use.
 GPUS = len(list(Path("/dev").glob("nvidia[0-9]*"))) if os.environ.get("KHOP_CUDA") else 0
+SANITIZED = "KHOP_SANITIZED" in os.environ
+
+
+def unsanitized(reason):
+    """Marks a test that `./dev sanitize` cannot run."""
+    return pytest.mark.skipif(SANITIZED, reason=reason)
 
 
 def spawn(*command, env=None, **options):

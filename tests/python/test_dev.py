@@ -9,7 +9,7 @@ import shutil
 import threading
 
 import pytest
-from support import ROOT, finish, output, spawn
+from support import ROOT, finish, output, spawn, unsanitized
 
 STAND_IN = b"""#!/bin/sh
 while [ "$1" != --prefix ]; do shift; done
@@ -76,6 +76,7 @@ def test_it_prefers_an_installer_that_is_there(installer, dev, release, tmp_path
     assert dev(f"{release}/gone").stdout == "from the environment\n"
 
 
+@unsanitized("the demo builds and runs the ordinary commands")
 def test_the_demo_trains_and_ends_with_the_servers_statistics():
     text = output(spawn(ROOT / "dev", "demo"))
     *_, heading, first, second = text.splitlines()

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import finish, first_line, output, spawn, wait_until
+from support import finish, first_line, output, spawn, unsanitized, wait_until
 
 import khop
 
@@ -89,6 +89,7 @@ def test_leaving_a_loop_ends_its_threads(generated):
     wait_until(lambda: sum(not Path("/proc/self/task", each).exists() for each in own) >= 3)
 
 
+@unsanitized("AddressSanitizer holds freed memory back")
 def test_memory_is_flat_though_labels_are_kept(cora):
     loader = khop.NeighborLoader(khop.open(cora), [10, 10], batch_size=512, shuffle=True)
     kept, sizes = [], []

@@ -10,7 +10,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 from importing import EDGES_ONLY, FILES, imported, refusal, write
-from support import error, finish, khop, khop_error, khop_json, output, spawn, wait_until
+from support import (
+    SANITIZED,
+    error,
+    finish,
+    khop,
+    khop_error,
+    khop_json,
+    output,
+    spawn,
+    unsanitized,
+    wait_until,
+)
+
+within_a_data_limit = unsanitized("AddressSanitizer's shadow memory counts against RLIMIT_DATA")
 
 
 def limited(kind, size):
@@ -27,6 +40,7 @@ def large(tmp_path_factory):
     return folder
 
 
+@within_a_data_limit
 @pytest.mark.parametrize("ids", ["integer", "text"])
 def test_an_import_that_spills_gives_the_same_graph(large, ids):
     command = ["khop", "import", large, "--undirected", "--id-type", ids, "--out"]
@@ -38,6 +52,7 @@ def test_an_import_that_spills_gives_the_same_graph(large, ids):
     assert sorted(path.name for path in Path().iterdir()) == ["roomy", "spilled"]
 
 
+@within_a_data_limit
 def test_json_is_read_within_the_limit_too():
     write(edges="src,dst\n1,0\n")
     Path("x.json").write_text("{" + ",".join(f'"{i}":[0]' for i in range(1_500_000)) + "}")
@@ -137,5 +152,5 @@ def test_an_array_is_judged_by_its_header_before_memory_is_taken(name, content, 
     Path("edges.npy").write_bytes(content)
     with zipfile.ZipFile("graph.npz", "w") as archive:
         archive.write("edges.npy")
-    tight = limited(resource.RLIMIT_DATA, 200 << 20)
+    tight = {} if SANITIZED else limited(resource.RLIMIT_DATA, 200 << 20)
     assert message in khop_error("import", name, "--out", "graph", **tight)
