@@ -131,7 +131,8 @@ void AddBareEdges(Blueprint& blueprint, int table, const Column& source, const I
     const std::span<const InputRow> rows = to.RowsIn(chunk);
     Word* end = out;
     for (size_t i = 0; i < rows.size(); ++i) {
-      Prefetch(edges.Of(rows[std::min(i + kAhead, rows.size() - 1)]).data(), 2 * kCacheLineBytes);
+      const auto* const ahead = edges.Of(rows[std::min(i + kAhead, rows.size() - 1)]).data();
+      if (ahead != nullptr) Prefetch(ahead, 2 * kCacheLineBytes);
       end = std::ranges::copy(edges.Of(rows[i]), end).out;
     }
     for (Word& vertex : std::span(out, end)) vertex = from.numbers[vertex];

@@ -123,6 +123,7 @@ class DrawUniform {
   void RedrawInLockstep(std::span<const List<Word>> lists) {
     const size_t count = long_count_;
     const size_t fanout = fanout_;
+    if (fanout == 0) return;
     narrow_indices_.resize(count * fanout);
     DrawInLockstep({keys_.data(), count}, sizes_.data(), fanout, narrow_indices_.data());
     for (size_t v = 0; v < count; ++v) {

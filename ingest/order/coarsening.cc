@@ -164,7 +164,9 @@ struct Merged {
     for (size_t i = 0; i < members.size(); ++i) {
       __builtin_prefetch(&graph.offsets[ahead(i + 2 * kAhead)]);
       __builtin_prefetch(&graph.loads[ahead(i + kAhead)]);
-      Prefetch(graph.neighbours.data() + graph.offsets[ahead(i + kAhead)], 2 * kCacheLineBytes);
+      if (!graph.neighbours.empty()) {
+        Prefetch(graph.neighbours.data() + graph.offsets[ahead(i + kAhead)], 2 * kCacheLineBytes);
+      }
       load += graph.loads[members[i]];
       votes.Count(graph, members[i], clustering.cluster_of.data());
     }

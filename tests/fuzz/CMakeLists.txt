@@ -15,5 +15,6 @@ if(KHOP_SANITIZER STREQUAL "address")
   endforeach()
   add_executable(khop-fuzz)
   target_link_libraries(khop-fuzz PRIVATE khop_fuzz_main)
-  target_link_options(khop-fuzz PRIVATE -fsanitize=fuzzer)
+  # A shared sanitizer must be the first library, and libFuzzer puts libstdc++ there.
+  target_link_options(khop-fuzz PRIVATE -fsanitize=fuzzer -static-libsan)
 endif()

@@ -110,6 +110,7 @@ constexpr std::string_view kSpreadsheet = R"(@@graph.toml
 decimal-comma = true
 encoding = "cp1252"
 null = ["NULL"]
+missing = "zero"
 time-format = "%d/%m/%Y"
 [nodes.node]
 files = "nodes.csv"
