@@ -28,6 +28,14 @@ absl::StatusOr<Seeds> OfDistinct(Router& router, int type, std::span<const Id> i
   return Seeds::OfVertices(type, std::move(vertices));
 }
 
+// `rows` ascend. Batches size their buffers on the promise that seeds are distinct.
+absl::StatusOr<Buffer<Vertex>> ReadMembers(Router& router, int table, std::span<const Row> rows) {
+  KHOP_ASSIGN_OR_RETURN(auto members, router.Read<Vertex>(table, kVertexColumn, rows));
+  if (std::ranges::adjacent_find(members, std::greater_equal()) == members.end()) return members;
+  return Damaged("the table '", router.schema().tables[table].name,
+                 "' lists a vertex twice or out of order; import the graph again");
+}
+
 }  // namespace
 
 absl::StatusOr<Seeds> Seeds::OfSplit(Router& router, int type, std::string_view split,
@@ -49,7 +57,7 @@ absl::StatusOr<Seeds> Seeds::OfSplit(Router& router, int type, std::string_view 
   }
   std::vector<Row> rows(seeds.size_);
   for (int64_t row = 0; row < seeds.size_; ++row) rows[row] = Row{row};
-  KHOP_ASSIGN_OR_RETURN(const auto members, router.Read<Vertex>(*table, kVertexColumn, rows));
+  KHOP_ASSIGN_OR_RETURN(const auto members, ReadMembers(router, *table, rows));
   seeds.listed_.assign(members.begin(), members.end());
   return seeds;
 }
@@ -110,8 +118,7 @@ absl::Status Seeds::Plant(const Schedule& schedule, Router& router, Batch& batch
   Buffer<Vertex>& vertices = batch.types[type_].vertices;
   std::ranges::transform(ordinals, vertices.extend(ordinals.size()), row_of);
   if (split_table_) {
-    KHOP_ASSIGN_OR_RETURN(const auto members,
-                          router.Read<Vertex>(*split_table_, kVertexColumn, vertices));
+    KHOP_ASSIGN_OR_RETURN(const auto members, ReadMembers(router, *split_table_, vertices));
     std::ranges::copy(members, vertices.begin());
   }
   return absl::OkStatus();

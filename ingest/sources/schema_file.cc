@@ -1,13 +1,13 @@
 #include "ingest/sources/schema_file.h"
 
 #include <re2/re2.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <sstream>
 
 #include "absl/strings/str_replace.h"
 #include "ingest/sources/settings.h"
+#include "ingest/sources/toml.h"
 
 namespace khop {
 namespace {
@@ -141,6 +141,11 @@ class SchemaReader {
 absl::StatusOr<GraphSource> ReadSchemaFile(const Path& path) try {
   constexpr size_t kMaxBytes = 1 << 20;
   KHOP_ASSIGN_OR_RETURN(const std::string text, ReadFile(path, kMaxBytes));
+  // toml++ recurses for each part of a dotted key, without a limit.
+  static const RE2 kDeepKey(R"((?:(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*\.[ \t]*){32})");
+  if (RE2::PartialMatch(text, kDeepKey)) {
+    return Invalid(path.native(), " has a dotted key of more than 32 parts");
+  }
   return SchemaReader(path).Read(toml::parse(text));
 } catch (const toml::parse_error& error) {
   return Invalid(path.native(), ", line ", error.source().begin.line, ", column ",

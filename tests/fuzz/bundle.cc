@@ -52,13 +52,13 @@ bool StaysIn(const Path& folder, const GraphSource& source) {
 }
 
 absl::Status ImportFolder(const Path& folder, const StoreOptions& options) try {
-  constexpr size_t kMaxVertices = 1000;
+  constexpr size_t kMaxVertices = 500;
   const Path schema = folder / "graph.toml";
   KHOP_ASSIGN_OR_RETURN(const GraphSource source,
                         FindSource(std::filesystem::exists(schema) ? schema : folder, {}));
   if (!StaysIn(folder, source)) return Invalid("the schema names a file outside the bundle");
   // With nowhere to spill to, a larger array throws.
-  const ArrayBudget budget(size_t{8} << 20, folder / "no such folder");
+  const ArrayBudget budget(size_t{16} << 20, folder / "no such folder");
   Words notes;
   KHOP_ASSIGN_OR_RETURN(InputGraph input, ReadGraph(source, {options.observer, notes}));
   for (const InputVertices& type : input.types) {
@@ -135,7 +135,7 @@ id;town;born;income
 A title
 from;to
 1;2
-3;4
+4;3
 )";
 
 constexpr std::string_view kMatrixMarket = R"(@@edges.mtx
@@ -155,7 +155,7 @@ constexpr std::string_view kKonect = R"(@@edges.txt
 constexpr std::string_view kIndexLists = R"(@@edges.csv
 node_1,node_2
 0,1
-1,2
+2,1
 @@features.json
 {"0": [0, 5], "1": [], "2": [3]}
 @@labels.csv
@@ -174,7 +174,7 @@ id:int64	label:int32	feature:string
 2	1	2:3
 @@edge_table
 src_id:int64	dst_id:int64	weight:float
-1	2	1.0
+2	1	1.0
 )";
 
 constexpr std::string_view kParts = R"(@@nodes/split=train/part-0.csv
@@ -185,7 +185,7 @@ id,x,label
 2,"[3, 4]",1
 @@edges/part-0.csv
 src,dst
-1,2
+2,1
 )";
 
 }  // namespace

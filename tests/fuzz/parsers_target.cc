@@ -188,7 +188,7 @@ const std::vector<Parser>& Parsers() {
 }
 
 absl::Status Run(std::string_view input) {
-  const std::pair<std::string_view, std::string_view> parts =
+  const std::pair<std::string_view, std::string> parts =
       absl::StrSplit(input, absl::MaxSplits('\n', 1));
   const auto parser = std::ranges::find(Parsers(), parts.first, &Parser::name);
   return parser == Parsers().end() ? Invalid("no such parser") : parser->parse(parts.second);

@@ -50,7 +50,7 @@ const StoredGraph& Served(bool is_whole) {
     const ScratchFolder folder = NewScratchFolder();
     const Path path = folder.path() / "graph";
     RequireOk(ImportBundle(Bundle(), path));
-    return std::array{Required(StoredGraph::Open(path, {1, 2})), Required(StoredGraph::Open(path))};
+    return std::array{Required(StoredGraph::Open(path, {0, 2})), Required(StoredGraph::Open(path))};
   }();
   return *kGraphs[is_whole ? 1 : 0];
 }
@@ -244,7 +244,7 @@ std::vector<std::string> Seeds() {
   rpc::GatherRequest::Task& task = *gather.add_tasks();
   task.add_columns(0);
   task.add_columns(1);
-  const std::vector<int64_t> held = {Served(false).schema().VerticesOf(0).rows() - 1};
+  const std::vector<int64_t> held = {0, 1};
   Pack<int64_t>(held, *task.mutable_rows());
   std::vector<int64_t> some(20);
   std::iota(some.begin(), some.end(), 0);
