@@ -42,7 +42,9 @@ def data(rows):
 
 def in_peer(peer, script, *arguments):
     """The first call installs the peer."""
-    process = spawn(ROOT / "dev", "peer", peer, "python", HERE / script, *arguments)
+    command = [ROOT / "dev", "peer", peer, "python", HERE / script, *arguments]
+    # Without the sanitizer that `./dev sanitize` preloads, since the peer is not under test.
+    process = spawn(*command, env={"LD_PRELOAD": ""})
     return output(process, patience=1800)
 
 
