@@ -18,10 +18,12 @@ struct Target {
   absl::Status (*run)(std::string_view input);
 };
 
+// NOLINTBEGIN(readability-identifier-naming): constants, though not constexpr.
 extern const Target kGraph;
 extern const Target kImport;
 extern const Target kParsers;
 extern const Target kRequests;
+// NOLINTEND(readability-identifier-naming)
 inline constexpr std::array kTargets = {&kGraph, &kImport, &kParsers, &kRequests};
 
 inline void Require(bool holds, std::string_view promise) {
