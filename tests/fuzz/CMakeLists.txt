@@ -6,7 +6,7 @@ khop_library(khop_fuzz_targets
   PUBLIC khop_base
   PRIVATE khop_ingest khop_proto_manifest khop_proto_packing khop_server khop_trainer_setup TBB::tbb)
 add_library(khop_fuzz_main OBJECT main.cc)
-target_link_libraries(khop_fuzz_main PUBLIC khop_fuzz_targets PRIVATE khop_warnings)
+target_link_libraries(khop_fuzz_main PUBLIC khop_fuzz_targets PRIVATE absl::log_globals khop_warnings)
 
 if(KHOP_SANITIZER STREQUAL "address")
   # The layers whose branches guide the fuzzer.

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "absl/log/globals.h"
 #include "base/files.h"
 #include "tests/fuzz/target.h"
 
@@ -17,6 +18,8 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const auto found = std::ranges::find(kTargets, name, &Target::name);
   if (found == kTargets.end()) throw std::invalid_argument("KHOP_FUZZ_TARGET names no target");
   chosen = *found;
+  // Protobuf logs each string that is not UTF-8.
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
   const Path corpus = (*argv)[*argc - 1];
   if (!std::filesystem::is_directory(corpus)) return 0;
   for (int number = 0; const std::string& seed : chosen->seeds()) {
