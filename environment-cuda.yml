@@ -5,8 +5,8 @@ channels:
   - nodefaults
 dependencies:
   # Toolchain
-  - cxx-compiler=2.0.0
-  - gxx=15.3.0
+  - gxx=16.2.0
+  - binutils=2.46.1
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
@@ -14,30 +14,28 @@ dependencies:
   - cli11=2.7.2
   - glog=0.7.1
   - indicators=2.3
-  - libabseil=20260107.1
-  - libarrow=24.0.0
-  - libgrpc=1.78.1
+  - libabseil=20260526.0
+  - libarrow=25.0.0
+  - libgrpc=1.82.1
   - libhwy=1.4.0
   - libiconv=1.18
-  - libparquet=24.0.0
-  - libprotobuf=6.33.5
-  - libtorch=2.10.0=cuda130_mkl*
-  - libzip=1.12
+  - libparquet=25.0.0
+  - libprotobuf=7.35.1
+  - libzip=1.12.1
   - metis=5.2.1
   - nanobind=2.12.0
   - nlohmann_json=3.12.0
   - openssl=3.6
   - prometheus-cpp=1.3.0
-  - python=3.12
+  - python=3.13
   - tbb-devel=2023.1.0
   - tomlplusplus=3.3.0
   - xxhash=0.8.3
   # Tests and benchmarks
   - benchmark=1.9.5
   - gtest=1.18.0
-  # The headers that c10d's NCCL backend includes
-  - cuda-crt-dev_linux-64=13.0.88
-  - cuda-cudart-dev=13.0.96
-  - libcublas-dev=13.1.0.3
-  - libcusolver-dev=12.0.4.66
-  - libcusparse-dev=12.6.3.3
+  # PyTorch's own build with its CUDA libraries, and the one package of headers that it lacks
+  - pip
+  - pip:
+      - nvidia-cuda-cccl==13.0.85
+      - torch==2.14.1

@@ -116,7 +116,7 @@ absl::Status Children::Watch(Seconds timeout) {
     running_.erase(found);
     if (child.is_job && status == 0) continue;
     const bool can_be_missed = child.is_needed
-                                   ? std::ranges::count(running_, child.name, &Child::name) > 0
+                                   ? std::ranges::contains(running_, child.name, &Child::name)
                                    : std::ranges::any_of(running_, &Child::is_job);
     if (can_be_missed) {
       Tell(absl::StrCat(child.name, " ", DescribeEnd(status), "; the run carries on"));

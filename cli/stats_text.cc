@@ -70,7 +70,7 @@ std::string FormatServers(const ClusterStats& stats) {
     row.push_back(Printable(server.metrics_url));
   }
   for (const ShardSpec shard : stats.missing_shards) {
-    if (std::ranges::count(stats.servers, shard, &ServerStats::shard) > 0) continue;
+    if (std::ranges::contains(stats.servers, shard, &ServerStats::shard)) continue;
     const auto later = std::ranges::count_if(
         stats.servers, [&](const ServerStats& each) { return each.shard.index > shard.index; });
     rows.insert(rows.end() - later, {shard.ToString(), "-", "missing"});

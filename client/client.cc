@@ -34,7 +34,7 @@ absl::StatusOr<LocalShards> LocalShards::Parse(std::string_view text) {
   return LocalShards{.only = std::move(shards)};
 }
 
-bool LocalShards::Allows(int shard) const { return !only || std::ranges::count(*only, shard) > 0; }
+bool LocalShards::Allows(int shard) const { return !only || std::ranges::contains(*only, shard); }
 
 absl::StatusOr<std::shared_ptr<const Client>> Client::Open(const Source& source,
                                                            const std::stop_token& stop) {

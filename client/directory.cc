@@ -12,9 +12,9 @@ namespace {
 // Whether the server that answered is the one that was listed.
 bool Confirms(const rpc::ServerEntry& answer, const rpc::ServerEntry& listed) {
   return answer.incarnation() == listed.incarnation() &&
-         answer.fingerprint() == listed.fingerprint() &&
-         answer.shard() == listed.shard() && answer.shards() == listed.shards() &&
-         answer.first_chunk() == listed.first_chunk() && answer.end_chunk() == listed.end_chunk();
+         answer.fingerprint() == listed.fingerprint() && answer.shard() == listed.shard() &&
+         answer.shards() == listed.shards() && answer.first_chunk() == listed.first_chunk() &&
+         answer.end_chunk() == listed.end_chunk();
 }
 
 void Judge(const absl::Status& call, Sighting& sighting) {
@@ -63,7 +63,7 @@ absl::StatusOr<std::vector<rpc::ServerEntry>> Directory::List() {
   // A channel to a server that has gone would keep trying to connect.
   const absl::MutexLock lock(mutex_);
   std::erase_if(contacts_, [&](const auto& contact) {
-    return std::ranges::count(entries, contact.first, &rpc::ServerEntry::incarnation) == 0;
+    return !std::ranges::contains(entries, contact.first, &rpc::ServerEntry::incarnation);
   });
   return entries;
 }

@@ -113,9 +113,9 @@ void Loader::Work(const std::stop_token& stop) {
     ahead_.emplace_back();
     if (MayStartAnother()) room_.notify_one();
     lock.unlock();
-    cores_.Acquire();
+    cores_.acquire();
     Result result = worker.Make(number);
-    cores_.Release();
+    cores_.release();
     lock.lock();
     if (result.ok()) largest_bytes_ = std::max(largest_bytes_, (*result)->CountBytes());
     ahead_[number - delivered_] = std::move(result);

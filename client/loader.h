@@ -6,11 +6,11 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <semaphore>
 #include <thread>
 #include <vector>
 
 #include "base/pool.h"
-#include "base/semaphore.h"
 #include "client/batch.h"
 #include "client/client.h"
 #include "client/seeds.h"
@@ -78,7 +78,7 @@ class Loader {
   const int64_t total_;
   const size_t workers_;
   const Pool<Batch> pool_;
-  Semaphore cores_;
+  std::counting_semaphore<> cores_;
   std::unique_ptr<Worker> own_worker_;
 
   mutable std::mutex mutex_;

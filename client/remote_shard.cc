@@ -25,9 +25,9 @@ constexpr auto MethodFor(const rpc::FindRequest& /*request*/) { return &Stub::As
 // Runs something that blocks, while another of the caller's threads has its core.
 template <typename Wait>
 auto Waiting(const Caller& caller, ClientCounters& counters, Wait wait) {
-  if (caller.cores != nullptr) caller.cores->Release();
+  if (caller.cores != nullptr) caller.cores->release();
   const absl::Cleanup resume = [&] {
-    if (caller.cores != nullptr) caller.cores->Acquire();
+    if (caller.cores != nullptr) caller.cores->acquire();
   };
   const Stopwatch stopwatch(counters.server_wait_ns);
   return wait();
@@ -38,7 +38,7 @@ bool IsGone(const absl::Status& status) {
   using enum absl::StatusCode;
   constexpr std::array kCodes = {kUnavailable,   kCancelled,       kUnknown,           kInternal,
                                  kUnimplemented, kUnauthenticated, kFailedPrecondition};
-  return std::ranges::count(kCodes, status.code()) > 0;
+  return std::ranges::contains(kCodes, status.code());
 }
 
 // What all transfers of one shard share.

@@ -79,7 +79,7 @@ void Replicas::AddLeads(std::span<const rpc::ServerEntry> listed, bool is_whole,
   const absl::MutexLock lock(mutex_);
   std::erase_if(replicas_, [&](const auto& each) {
     return is_whole && each.second.is_lost &&
-           std::ranges::count(listed, each.first, &rpc::ServerEntry::address) == 0;
+           !std::ranges::contains(listed, each.first, &rpc::ServerEntry::address);
   });
   for (const auto& [address, replica] : replicas_) {
     if (replica.is_lost) leads.push_back(replica.server->entry);

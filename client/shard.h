@@ -2,12 +2,12 @@
 
 #include <limits>
 #include <memory>
+#include <semaphore>
 #include <span>
 #include <stop_token>
 #include <vector>
 
 #include "base/buffer.h"
-#include "base/semaphore.h"
 #include "base/status.h"
 #include "graph/ids.h"
 #include "sampler/neighbours.h"
@@ -19,7 +19,7 @@ struct Caller {
   // Ends any wait with CANCELLED.
   std::stop_token stop;
   // If set, the thread holds one of these while it computes, and lends it out while it waits.
-  Semaphore* cores = nullptr;
+  std::counting_semaphore<>* cores = nullptr;
 };
 
 // The indices [begin, begin + size).

@@ -45,7 +45,7 @@ bool IsSoundFor(const VertexType& type, const GatherTask& task, const GatherTarg
              Number(place.first()) + WordsFor(place.bytes()) <= tables[*type.text_table].rows();
     });
   }
-  if (name == kVertexColumn && std::ranges::count(type.splits, task.table, &Split::table) > 0) {
+  if (name == kVertexColumn && std::ranges::contains(type.splits, task.table, &Split::table)) {
     return AllOf<uint64_t>(target, task.rows.runs,
                            [&](uint64_t vertex) { return vertex < tables[type.table].rows(); });
   }

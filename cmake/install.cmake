@@ -34,7 +34,7 @@ endfunction()
 
 khop_export(khop_client)
 add_library(khop::client ALIAS khop_client)
-target_compile_features(khop_client INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
+target_compile_features(khop_client INTERFACE $<INSTALL_INTERFACE:cxx_std_23>)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/khop")
 install(EXPORT khop-targets NAMESPACE khop:: DESTINATION "${package_folder}" COMPONENT client)

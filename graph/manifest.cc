@@ -106,7 +106,7 @@ bool HasScalars(const Schema& schema, int table, std::string_view column, Dtype 
 bool HasSoundColumns(const Table& table) {
   return std::ranges::all_of(table.columns, [](const Column& column) {
     const auto holds = [&](Dtype type) { return column.type == type && column.width == 1; };
-    if (column.name == kFeaturesColumn) return std::ranges::count(kFeatureTypes, column.type) > 0;
+    if (column.name == kFeaturesColumn) return std::ranges::contains(kFeatureTypes, column.type);
     if (column.name == kTargetsColumn) return column.type == Dtype::kFloat32;
     if (column.name == kLabelColumn) return holds(Dtype::kInt32);
     if (column.name == kWeightColumn) return holds(Dtype::kFloat32);

@@ -40,7 +40,7 @@ absl::StatusOr<InputGraph> ReadGraph(const GraphSource& source, const ReadContex
                           ReadEdges(edges, types[edges.source_type].ids(),
                                     types[edges.destination_type].ids(), context));
     for (InputEdges& relation : relations) {
-      if (std::ranges::count(graph.relations, relation.name, &InputEdges::name) > 0) {
+      if (std::ranges::contains(graph.relations, relation.name, &InputEdges::name)) {
         return Invalid("two relations would be named ", relation.name, "; rename one");
       }
       graph.relations.push_back(std::move(relation));

@@ -209,7 +209,7 @@ void AddVertexType(Blueprint& blueprint, const InputVertices& type, const TypePl
                     .labels_as_column = type.labels_as_column};
   const std::vector<FeatureName>& names = type.attributes.features.names;
   if (std::set(names.begin(), names.end()).size() == names.size() &&
-      std::ranges::count(names, "", &FeatureName::column) == 0) {
+      !std::ranges::contains(names, "", &FeatureName::column)) {
     stored.feature_names = names;
   }
   if (type.texts.empty()) {
@@ -230,7 +230,7 @@ void AddVertexType(Blueprint& blueprint, const InputVertices& type, const TypePl
   });
   stored.id_index_table = AddIdIndex(blueprint, type, placement);
   for (SplitIndex split = 0; split < SplitIndex{kSplitNames.size()}; ++split) {
-    if (std::ranges::find(type.splits, split) == type.splits.end()) continue;
+    if (!std::ranges::contains(type.splits, split)) continue;
     stored.splits.push_back(AddSplit(blueprint, type, placement, split));
   }
   blueprint.schema().types.push_back(std::move(stored));

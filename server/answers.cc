@@ -174,7 +174,7 @@ absl::Status Answer(const StoredGraph& graph, const rpc::FindRequest& request,
   while (!ids.empty()) {
     rpc::FindReply reply;
     const std::span<const int64_t> piece = TakeFront(ids, kPieceWords);
-    reply.mutable_vertices()->Resize(static_cast<int>(piece.size()), 0);
+    reply.mutable_vertices()->resize(static_cast<int>(piece.size()), 0);
     KHOP_RETURN_IF_ERROR(
         FindVertices(graph, request.type(), ValuesOf<UserId>(std::as_bytes(piece)),
                      reinterpret_cast<Vertex*>(reply.mutable_vertices()->mutable_data())));

@@ -53,7 +53,7 @@ absl::Status ParseRequest(const grpc::ByteBuffer& bytes, google::protobuf::Messa
     grpc::ProtoBufferReader reader(buffer);
     if (!reader.status().ok()) return Invalid("the request cannot be read");
     CodedInputStream input(&reader);
-    input.PushLimit(static_cast<int>(bytes.Length()));
+    std::ignore = input.PushLimit(static_cast<int>(bytes.Length()));
     is_sound = CountFields(input, *request.GetDescriptor(), room);
   }
   if (room < 0) {

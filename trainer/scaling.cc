@@ -59,7 +59,7 @@ class ColumnSurvey {
   // A feature that is constant on the training vertices can still reach the model, from their
   // neighbours or in a prediction. It takes its scale from the vertices where it differs.
   absl::Status MeasureConstantsElsewhere() {
-    if (std::ranges::count(fits_, 0, &ColumnFit::spread) == 0) return absl::OkStatus();
+    if (!std::ranges::contains(fits_, 0, &ColumnFit::spread)) return absl::OkStatus();
     KHOP_ASSIGN_OR_RETURN(const auto all, SumAroundMeans(Scope::kAllVertices));
     for (size_t i = 0; i < fits_.size(); ++i) {
       ColumnFit& fit = fits_[i];

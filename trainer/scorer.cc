@@ -156,7 +156,7 @@ absl::StatusOr<std::map<Metric, double>> Scorer::Finish(Group& group) {
   ScoreCounts(scores);
   if (!rankings_.empty()) KHOP_RETURN_IF_ERROR(ScoreRankings(group, scores));
   std::erase_if(scores, [&](const auto& score) {
-    return std::isnan(score.second) || std::ranges::count(metrics_, score.first) == 0;
+    return std::isnan(score.second) || !std::ranges::contains(metrics_, score.first);
   });
   return scores;
 }

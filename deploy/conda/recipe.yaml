@@ -30,21 +30,21 @@ outputs:
         - cli11 2.7.2.*
         - glog 0.7.1.*
         - indicators 2.3.*
-        - libabseil 20260107.1.*
-        - libarrow 24.0.0.*
-        - libgrpc 1.78.1.*
+        - libabseil 20260526.0.*
+        - libarrow 25.0.0.*
+        - libgrpc 1.82.1.*
         - libhwy 1.4.0.*
         - libiconv 1.18.*
-        - libparquet 24.0.0.*
-        - libprotobuf 6.33.5.*
-        - libtorch 2.10.0.* cpu_mkl*
-        - libzip 1.12.*
+        - libparquet 25.0.0.*
+        - libprotobuf 7.35.1.*
+        - libtorch 2.14.1.* cpu_mkl*
+        - libzip 1.12.1.*
         - metis 5.2.1.*
         - nanobind 2.12.0.*
         - nlohmann_json 3.12.0.*
         - openssl 3.6.*
         - prometheus-cpp 1.3.0.*
-        - python 3.12.*
+        - python 3.13.*
         - tbb-devel 2023.1.0.*
         - tomlplusplus 3.3.0.*
         - xxhash 0.8.3.*
@@ -102,7 +102,7 @@ outputs:
       run:
         - ${{ pin_subpackage("khop-server", exact=True) }}
         - numpy
-        - pytorch 2.10.0.*
+        - pytorch 2.14.1.*
     tests:
       - python:
           imports: [khop]

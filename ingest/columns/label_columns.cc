@@ -52,7 +52,7 @@ absl::StatusOr<Parsed> Parse(const Block& block, size_t column, const VertexSour
   if (kind != LabelKind::kClass) cells.SplitLists(source.list_separator);
   cells.ToTexts();
   for (std::string_view& text : cells.texts) {
-    if (std::ranges::count(source.unlabelled, text) > 0) text = {};
+    if (std::ranges::contains(source.unlabelled, text)) text = {};
     double number = NAN;
     // As classes, 1.1 and 1.10 differ.
     const bool is_number = ParseNumber(text, cells.decimal_comma, number) &&

@@ -45,7 +45,7 @@ std::function<bool(std::string_view)> NamesOneOf(std::span<Role* const> roles) {
     std::ranges::copy(role->usual, std::back_inserter(names));
     std::ranges::copy(NamesIn(role->given), std::back_inserter(names));
   }
-  return [names](std::string_view cell) { return std::ranges::count(names, PlainName(cell)) > 0; };
+  return [names](std::string_view cell) { return std::ranges::contains(names, PlainName(cell)); };
 }
 
 absl::StatusOr<size_t> Roles::FindOne(std::string_view word) const {
@@ -147,7 +147,7 @@ ColumnList Roles::FreeNamed(const Words& names) const {
   if (names.empty()) return {};
   return Where(info_.header, [&](size_t column) {
     return states_[column] == State::kFree &&
-           std::ranges::count(names, PlainName(info_.header[column])) > 0;
+           std::ranges::contains(names, PlainName(info_.header[column]));
   });
 }
 

@@ -91,7 +91,7 @@ absl::Status DrawSplits(const VertexSource& source, bool is_alone, InputVertices
       vertices.splits[row] = static_cast<SplitIndex>(split);
   }
   for (SplitIndex split = 0; !source.split_at.empty() && split < SplitIndex{cuts.size()}; ++split) {
-    if (std::ranges::count(vertices.splits, split) > 0 ||
+    if (std::ranges::contains(vertices.splits, split) ||
         (split > 0 && cuts[split] == cuts[split - 1]))
       continue;
     return Invalid("--split-at leaves no ", source.name, " in ", kSplitNames[split],

@@ -53,7 +53,7 @@ absl::StatusOr<Array<InputRow>> VertexReader::MatchRows(std::string_view name, s
   for (InputRow vertex = 0; !map.is_text() && vertex < map.size(); ++vertex) {
     if (static_cast<uint64_t>(map.IntegerAt(vertex)) < rows) by_id[vertex] = map.IntegerAt(vertex);
   }
-  const bool fits_ids = std::ranges::count(by_id, kNoRow) == 0;
+  const bool fits_ids = !std::ranges::contains(by_id, kNoRow);
   if (tables_.empty() || source_.match == Match::kIds) {
     if (fits_ids) return by_id;
     return Invalid(name, " has ", Counted(rows, "row"), " and no ids, so none is for the ",

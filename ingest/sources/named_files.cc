@@ -34,7 +34,7 @@ absl::Status AddNamedFiles(const Path& folder, VertexSource& vertices, EdgeSourc
   const std::string endings =
       R"((\.(csv|tsv|txt|dat|mtx|json|npy|parquet|pq))?(\.(gz|zstd?|bz2))?)";
   KHOP_ASSIGN_OR_RETURN(const Words names, IsNpz(folder) ? ListNpz(folder) : ListFolder(folder));
-  if (IsNpz(folder) && std::ranges::count(names, "format.npy") > 0) {
+  if (IsNpz(folder) && std::ranges::contains(names, "format.npy")) {
     return Invalid(folder.native(), " is a SciPy matrix; save it with scipy.io.mmwrite");
   }
   Words others;

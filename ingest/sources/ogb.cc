@@ -122,7 +122,7 @@ class OgbReader {
         std::max(type_of(triple[0]), type_of(triple[2])) == graph_.types.size()) {
       return Invalid(folder.native(), " is not named TYPE___RELATION___TYPE");
     }
-    const bool taken = std::ranges::count(graph_.relations, triple[1], &EdgeSource::name) > 0;
+    const bool taken = std::ranges::contains(graph_.relations, triple[1], &EdgeSource::name);
     EdgeSource& relation = graph_.relations.emplace_back();
     relation.name = taken ? folder.filename().native() : triple[1];
     relation.source_type = type_of(triple[0]);

@@ -80,7 +80,7 @@ class HeadFinder {
     const Words& cells = lines_[index].cells;
     return std::ranges::any_of(cells, [&](const std::string& cell) {
       const auto has_it = [&](const Line& line) {
-        return line.cells != cells && std::ranges::count(line.cells, cell) > 0;
+        return line.cells != cells && std::ranges::contains(line.cells, cell);
       };
       return !cell.empty() &&
              (sample_.IsId(cell) ||

@@ -86,7 +86,7 @@ class TextBlock final : public Block {
       for (size_t row = 0; row < texts.size(); ++row) {
         if (texts[row] != header[column]) is_header_[row] = false;
       }
-      if (std::ranges::count(is_header_, true) == 0) return is_header_.clear();
+      if (!std::ranges::contains(is_header_, true)) return is_header_.clear();
     }
     DropHeaders(rows_.lines);
   }

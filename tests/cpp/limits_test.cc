@@ -17,7 +17,7 @@ namespace khop {
 namespace {
 
 MATCHER_P(IsRefusedFor, text, "") {
-  return absl::IsInvalidArgument(arg) && arg.message().find(text) != std::string_view::npos;
+  return absl::IsInvalidArgument(arg) && arg.message().contains(text);
 }
 
 template <typename Reply>
@@ -67,7 +67,7 @@ class LimitsTest : public testing::Test {
     request.set_fingerprint(schema_.fingerprint);
     rpc::GatherRequest::Task& task = *request.add_tasks();
     task.set_table(schema_.types[0].table);
-    task.mutable_columns()->Resize(columns, schema_.VerticesOf(0).ColumnIndex(kFeaturesColumn));
+    task.mutable_columns()->resize(columns, schema_.VerticesOf(0).ColumnIndex(kFeaturesColumn));
     Pack<Row>(std::vector(rows, Row{0}), *task.mutable_rows());
     return request;
   }
@@ -156,7 +156,7 @@ TEST_F(LimitsTest, GathersLookUpsAndPlansPastALimitAreRefused) {
   EXPECT_THAT(Call(GatherOf(kMaxCallRows, 13)), IsRefusedFor("bytes"));
   rpc::FindRequest find;
   find.set_fingerprint(schema_.fingerprint);
-  find.mutable_ids()->Resize(kMaxCallRows + 1, 0);
+  find.mutable_ids()->resize(kMaxCallRows + 1, 0);
   grpc::ClientContext context;
   EXPECT_THAT(ReadToEnd(*stub_->Find(&context, find)), IsRefusedFor("1048577 ids"));
 

@@ -97,8 +97,8 @@ void SetLast(rpc::Integers& packed, int64_t value) {
 }
 
 MATCHER_P(IsCaughtAs, text, "") {
-  return absl::IsDataLoss(arg) && arg.message().find(text) != std::string_view::npos &&
-         arg.message().find("shard 0/1 at 127.0.0.1") != std::string_view::npos;
+  return absl::IsDataLoss(arg) && arg.message().contains(text) &&
+         arg.message().contains("shard 0/1 at 127.0.0.1");
 }
 
 class LyingServerTest : public testing::Test {

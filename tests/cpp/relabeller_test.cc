@@ -25,7 +25,7 @@ TEST_P(Relabelling, AppendsNewVerticesAscendingAndPointsAtThem) {
     for (Vertex& vertex : sampled) vertex = candidates[random() % candidates.size()];
     std::vector<Vertex> expected(batch.begin(), batch.end());
     for (const Vertex vertex : std::set(sampled.begin(), sampled.end())) {
-      if (std::ranges::count(batch, vertex) == 0) expected.push_back(vertex);
+      if (!std::ranges::contains(batch, vertex)) expected.push_back(vertex);
     }
     std::vector<Position> positions(sampled.size());
     const std::array<Relabeller::Piece, 2> pieces = {

@@ -50,7 +50,7 @@ class SlowSampler {
       for (size_t type = 0; type < reached.size(); ++type) {
         if (plan.layout == Layout::kSubgraph) expanded[type] = before[type].size();
         for (const auto& [number, row] : reached[type]) {
-          if (std::ranges::count(before[type], row) == 0) result.vertices[type].push_back(row);
+          if (!std::ranges::contains(before[type], row)) result.vertices[type].push_back(row);
         }
       }
       auto& hop_edges = result.edges.emplace_back(drawn.size());

@@ -23,9 +23,7 @@ T Must(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-MATCHER_P(FailsWith, text, "") {
-  return !arg.ok() && arg.message().find(text) != std::string_view::npos;
-}
+MATCHER_P(FailsWith, text, "") { return !arg.ok() && arg.message().contains(text); }
 
 ScratchFolder NewFolder();
 

@@ -109,9 +109,9 @@ class FarShard final : public Shard {
  private:
   template <typename Task>
   std::unique_ptr<Transfer> Call(std::span<const Task> tasks, const Caller& caller) {
-    if (caller.cores != nullptr) caller.cores->Release();
+    if (caller.cores != nullptr) caller.cores->release();
     while (!ReachesServer()) std::this_thread::yield();
-    if (caller.cores != nullptr) caller.cores->Acquire();
+    if (caller.cores != nullptr) caller.cores->acquire();
     return near_->Start(tasks, caller);
   }
 

@@ -64,7 +64,7 @@ absl::StatusOr<Descriptor> ListenAsMaster(const HostPort& master) {
   HostPort address = master;
   if (!IsLoopback(master.host)) {
     KHOP_ASSIGN_OR_RETURN(const std::string numeric, Resolve(master.host));
-    address.host = numeric.find(':') == std::string::npos ? "0.0.0.0" : "::";
+    address.host = numeric.contains(':') ? "::" : "0.0.0.0";
   }
   absl::StatusOr<Descriptor> listener = ListenOn(address);
   if (listener.ok()) return listener;

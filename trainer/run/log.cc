@@ -56,7 +56,7 @@ tensorboard::Event EventOf(const EpochReport& report, const Json& line) {
 
 absl::Status RunLog::CheckFolder(const Path& folder) {
   const std::vector<std::string> names = ListFolder(folder).value_or(std::vector<std::string>());
-  if (std::ranges::count(names, kLogFile) == 0 || std::ranges::any_of(names, IsEventFile)) {
+  if (!std::ranges::contains(names, kLogFile) || std::ranges::any_of(names, IsEventFile)) {
     return absl::OkStatus();
   }
   return Refused((folder / kLogFile).native(),

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, error, finish, first_line, khop, khop_json, output, spawn
+from support import ROOT, error, finish, first_line, khop, khop_json, output, spawn, unsanitized
 
 BUILD = Path(shutil.which("khop")).parents[1]
 COMPILER = {"CXX": shutil.which("c++")}
@@ -20,6 +20,7 @@ def install(*components):
     return Path("first").rename("moved prefix").absolute()
 
 
+@unsanitized("the example would link instrumented libraries without their runtime")
 def test_a_program_finds_the_client_and_samples_over_tls(generated, cluster, monkeypatch):
     prefix = install("client")
     assert [path.name for path in (prefix / "include").iterdir()] == ["khop"]
