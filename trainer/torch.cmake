@@ -34,7 +34,11 @@ if(EXISTS "${torch_root}/lib/libtorch_cuda.so")
   set_source_files_properties(ddp/nccl.cc PROPERTIES COMPILE_DEFINITIONS USE_C10D_NCCL)
   list(TRANSFORM cuda_includes PREPEND -isystem)
   set_source_files_properties(ddp/nccl.cc PROPERTIES COMPILE_OPTIONS "${cuda_includes}")
+  # c10d's headers call the runtime. A wheel has it under its versioned name alone.
+  list(TRANSFORM wheels REPLACE "include$" lib)
+  find_library(cudart NAMES libcudart.so.13 libcudart.so.12 NO_CACHE REQUIRED
+    HINTS ${wheels} "${torch_root}/lib")
   target_link_libraries(khop_torch INTERFACE
-    "${torch_root}/lib/libtorch_cuda.so" "${torch_root}/lib/libc10_cuda.so")
+    "${torch_root}/lib/libtorch_cuda.so" "${torch_root}/lib/libc10_cuda.so" "${cudart}")
 endif()
 message(STATUS "LibTorch: ${torch_root}, CUDA: ${KHOP_WITH_CUDA}")
