@@ -112,8 +112,9 @@ void SortParallelEdges(std::span<Attributed> entries, const Attributes& attribut
   for (auto begin = entries.begin(); begin != entries.end();) {
     const auto end =
         std::find_if(begin, entries.end(), [&](Attributed entry) { return entry.hi != begin->hi; });
-    std::sort(begin, end,
-              [&](Attributed a, Attributed b) { return Compare(attributes, a.lo, b.lo) < 0; });
+    std::sort(begin, end, [&](Attributed a, Attributed b) {
+      return std::is_lt(Compare(attributes, a.lo, b.lo));
+    });
     begin = end;
   }
 }
@@ -128,7 +129,7 @@ EdgeCensus Tidy(const InputEdges& edges, std::span<Entry>& bucket) {
   for (const Entry entry : bucket) {
     bool repeats = kept > 0 && EndsOf(entry) == EndsOf(bucket[kept - 1]);
     if constexpr (std::is_same_v<Entry, Attributed>) {
-      repeats = repeats && Compare(*edges.attributes, entry.lo, bucket[kept - 1].lo) == 0;
+      repeats = repeats && std::is_eq(Compare(*edges.attributes, entry.lo, bucket[kept - 1].lo));
     }
     // Of an edge and its mirror, one counts.
     const int counts = !edges.undirected || SourceOf(entry) <= DestinationOf(entry) ? 1 : 0;
