@@ -34,9 +34,9 @@ EVERY_STEP = ["--checkpoint-every", 1e-6]
 
 
 def outcome(run):
-    """All that does not depend on the clock."""
+    """All that does not depend on the clock, or on when the process began."""
     result = result_of(Path(run))
-    del result["seconds_per_step"]
+    del result["seconds_per_step"], result["clients"]
     return result, [(line["steps"], line["train"], line["val"]) for line in log_of(Path(run))]
 
 

@@ -174,13 +174,14 @@ def test_watching_follows_a_server_that_leaves_and_returns(generated, cluster, s
 
 def test_bench_counts_cache_hits_and_misses(generated, cluster):
     served = cluster(generated, 2)
-    flags = ["--fanout", "5,5", "--batch-size", 100, "--batches", 20]
+    # Enough that the few batches under way when the clock starts and stops do not matter.
+    flags = ["--fanout", "5,5", "--batch-size", 100, "--batches", 300, "--threads", 1]
     near = khop_json("bench", "--graph", generated, *flags)["client"]
     assert near.pop("batch_wait_seconds") > 0
     assert set(near.values()) == {0}
     none, some, whole = (
         khop_json("bench", *served.source, *flags, "--cache-size", size)["client"]
-        for size in (0, "20K", "1G")
+        for size in (0, "100K", "1G")
     )
     assert none["cache_hits"] == none["cache_misses"] == whole["cache_misses"] == 0
     assert min(some["cache_hits"], some["cache_misses"], whole["cache_hits"]) > 0
