@@ -1,5 +1,6 @@
 """The tables about the Python client, and about a GPU."""
 
+import statistics
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from training import BF16, FP32, GAT, GCN, NAMES, SAGE
 from workload import Recipe, Workload
 
 FEATURES, SMALL = Workload(features=True), Workload("10,10", 32, features=True)
+TURNS = 3
 
 
 def run(script: str, *arguments: object, **variables: object) -> Any:
@@ -27,6 +29,16 @@ def client(what: str, graph: Path, workload: Workload, cores: int) -> Any:
     return run("python_client.py", what, graph, workload.to_json(), cores)
 
 
+def in_turns(graph: Path, workload: Workload, cores: int) -> tuple[float, float]:
+    """The median rates of Python and of C++, which differ by less than a host drifts."""
+    flags = "--layout", "subgraph", "--threads", cores
+    ours, native = [], []
+    for _ in range(TURNS):
+        ours.append(client("loader", graph, workload, cores))
+        native.append(bench(Source(graph), workload, *flags).batches_per_second)
+    return statistics.median(ours), statistics.median(native)
+
+
 def python(bed: Testbed) -> Rows:
     yield VERSUS
     small = [graphs.arrays_of("citations", bed.work), *bed.own]
@@ -34,10 +46,9 @@ def python(bed: Testbed) -> Rows:
     for arrays, workload, cores in cases + [(each, SMALL, 1) for each in small]:
         graph = bed.stored(arrays)
         (theirs,) = bed.peers.sample("pyg", arrays, [workload], cores)
-        ours = client("loader", graph, workload, cores)
-        native = bench(Source(graph), workload, "--layout", "subgraph", "--threads", cores)
+        ours, native = in_turns(graph, workload, cores)
         yield versus(f"`{arrays.name}`, {cores} core(s)", ours, "PyG", theirs, "/s")
-        yield versus("The same", ours, "`khop bench`", native.batches_per_second, "/s")
+        yield versus("The same", ours, "`khop bench`", native, "/s")
     graph = bed.stored(graphs.arrays_of("products-small", bed.work))
     first, *_, last = client("memory", graph, FEATURES, 2)
     yield ["Private memory in epoch 20", megabytes(last), f"Epoch 1 {megabytes(first)}", ""]
