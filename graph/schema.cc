@@ -69,6 +69,25 @@ std::optional<int> VertexType::FindSplitTable(std::string_view split) const {
   return found->table;
 }
 
+absl::StatusOr<int> Schema::Along(int relation, Direction direction) const {
+  if (relation < 0 || relation >= relations.size()) {
+    return Invalid("the graph has no relation number ", relation);
+  }
+  if (direction == Direction::kIncoming) return relation;
+  if (const std::optional<int> reverse = relations[relation].reverse) return *reverse;
+  return Invalid("the relation '", relations[relation].name,
+                 "' holds only incoming edges; import it with --outgoing");
+}
+
+absl::StatusOr<int> Schema::FindRelation(std::string_view name) const {
+  const auto found = std::ranges::find(relations, name, &Relation::name);
+  if (found != relations.end()) return found - relations.begin();
+  std::string others;
+  for (const Relation& other : relations) absl::StrAppend(&others, " ", other.name);
+  return absl::NotFoundError(
+      absl::StrCat("the graph has no relation '", name, "'; it has", others));
+}
+
 int64_t Schema::SplitSize(std::string_view split, ChunkRange range) const {
   int64_t size = 0;
   for (const VertexType& type : types) {

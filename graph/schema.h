@@ -33,12 +33,31 @@ inline constexpr std::string_view kTextPlaceColumn = "text_place";
 inline constexpr std::string_view kTextColumn = "text";
 inline constexpr std::string_view kSourceColumn = "source";
 inline constexpr std::string_view kVertexColumn = "vertex";
+// Of edges: the running sum along each destination's list, as the bits of a float64.
+inline constexpr std::string_view kWeightSumColumn = "weight_sum";
+inline constexpr std::string_view kDegreeSumColumn = "degree_sum";
+// Of edges whose sources have times: the later of the edge's time and its source's.
+inline constexpr std::string_view kVisibleFromColumn = "visible_from";
+// Of vertices: an `Alias` each.
+inline constexpr std::string_view kWeightAliasColumn = "weight_alias";
 inline constexpr std::string_view kTrainSplit = "train";
 inline constexpr std::string_view kValidationSplit = "val";
 inline constexpr std::string_view kTestSplit = "test";
 inline constexpr int32_t kNoLabel = -1;
 // Times are nanoseconds since 1970. A vertex may have none.
 inline constexpr int64_t kNoTime = std::numeric_limits<int64_t>::min();
+
+// Walker's alias method. To draw by weight, draw a vertex uniformly and keep it with the chance
+// `threshold / kAlways`, or else take `other`.
+struct Alias {
+  static constexpr int64_t kAlways = int64_t{1} << 62;
+
+  int64_t threshold = kAlways;
+  Vertex other{};
+};
+
+// Which of a vertex's edges lead to its neighbours.
+enum class Direction : uint8_t { kIncoming, kOutgoing };
 
 // The values are those of the manifest.
 enum class Dtype : uint8_t { kInt32 = 1, kUint32, kInt64, kFloat32, kFloat16, kBFloat16 };
@@ -127,6 +146,8 @@ struct VertexType {
   std::vector<FeatureName> feature_names;
   // Whether one label a vertex makes an array of N x 1 rather than N.
   bool labels_as_column = false;
+  // One is negative or not finite, or all are 0, so there is no alias column.
+  bool has_unfit_weights = false;
 
   std::optional<int> FindSplitTable(std::string_view split) const;
 };
@@ -136,7 +157,18 @@ struct Relation {
   int source_type = 0;
   int destination_type = 0;
   int table = 0;
+  // The stored relation with the same edges turned round, which is itself if it is undirected.
+  std::optional<int> reverse;
+  // One is negative or not finite, so there are no sums of them.
+  bool has_unfit_weights = false;
 
+  // The type whose vertices are sampled, and that of the neighbours that they get.
+  int NearType(Direction direction) const {
+    return direction == Direction::kIncoming ? destination_type : source_type;
+  }
+  int FarType(Direction direction) const {
+    return direction == Direction::kIncoming ? source_type : destination_type;
+  }
   // Where each destination's incoming edges end among those of its chunk.
   std::string EndsColumn() const { return "ends:" + name; }
   // Each destination's incoming edges, not counting self-loops.
@@ -149,6 +181,20 @@ struct Schema {
   std::vector<Relation> relations;
   std::vector<uint64_t> chunk_digests;
   std::string fingerprint;
+  // Reverses that only hold the outgoing edges of a relation, and that users do not see.
+  std::vector<Relation> outgoing;
+  // Nanoseconds in the unit of the user's times. 0 if that is unknown, or differs between tables.
+  int64_t time_unit = 0;
+  bool has_fractional_times = false;
+
+  // The relations and then `outgoing`, numbered on.
+  int stored_relations() const { return static_cast<int>(relations.size() + outgoing.size()); }
+  const Relation& StoredRelation(int index) const {
+    return index < relations.size() ? relations[index] : outgoing[index - relations.size()];
+  }
+  // The stored relation whose incoming edges are those of `relation` in that direction.
+  absl::StatusOr<int> Along(int relation, Direction direction) const;
+  absl::StatusOr<int> FindRelation(std::string_view name) const;
 
   int chunks() const { return static_cast<int>(chunk_digests.size()); }
   ChunkRange all_chunks() const { return {0, chunks()}; }
