@@ -1,5 +1,6 @@
 khop_library(khop_client
-  SOURCES arrays.cc batch.cc batch_builder.cc cache_filler.cc client.cc client_stats.cc
+  SOURCES arrays.cc batch.cc batch_builder.cc batch_columns.cc cache_filler.cc client.cc
+          client_stats.cc edge_seeds.cc frontier.cc negatives.cc numbering.cc plan.cc target_filter.cc
           cluster_stats.cc cluster_stats_json.cc cover.cc directory.cc exchanges.cc loader.cc
           mapped_shard.cc portions.cc remote_shard.cc replicas.cc router.cc row_cache.cc scout.cc
           seeds.cc server_stats.cc throughput.cc user_ids.cc value_checks.cc

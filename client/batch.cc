@@ -1,28 +1,15 @@
 #include "client/batch.h"
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
-#include "sampler/neighbours.h"
-
 namespace khop {
 
-absl::StatusOr<std::vector<int64_t>> ParseFanouts(std::string_view text) {
-  std::vector<int64_t> fanouts;
-  for (const std::string_view part : absl::StrSplit(text, ',')) {
-    int64_t& fanout = fanouts.emplace_back(kAllNeighbours);
-    if (absl::StripAsciiWhitespace(part) == "all") continue;
-    if (!absl::SimpleAtoi(part, &fanout) || fanout < 0) {
-      return Invalid("'", text, "' is not a count or `all` for each hop, as in 15,10 or all,all");
-    }
-  }
-  return fanouts;
-}
-
-std::string FormatFanouts(std::span<const int64_t> fanouts) {
-  return absl::StrJoin(fanouts, ",", [](std::string* out, int64_t fanout) {
-    absl::StrAppend(out, fanout == kAllNeighbours ? "all" : absl::StrCat(fanout));
-  });
+void Batch::Clear(size_t type_count) {
+  const auto clear = [](auto&... buffers) { (buffers.clear(), ...); };
+  types.resize(type_count);
+  for (VertexSet& type : types) clear(type.vertices, type.trees);
+  trees.grows_apart = false;
+  links.relation.reset();
+  clear(trees.contexts, trees.times, links.sources, links.destinations, links.negatives);
+  clear(links.targets.sources, links.targets.destinations, links.targets.times);
 }
 
 int64_t Batch::CountVertices() const {
@@ -41,6 +28,7 @@ int64_t Batch::CountEdges() const {
 
 size_t Batch::CountBytes() const {
   size_t bytes = sizeof(Batch) + seed_ordinals.size_bytes() + CountVertices() * sizeof(Vertex);
+  for (const VertexSet& type : types) bytes += type.trees.size_bytes();
   for (const std::vector<EdgeSet>& hop : hops) {
     for (const EdgeSet& edges : hop) {
       bytes += edges.offsets.size_bytes() + edges.sources.size_bytes() + edges.rows.size_bytes();

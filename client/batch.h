@@ -2,53 +2,22 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/buffer.h"
-#include "base/status.h"
-#include "graph/ids.h"
-#include "sampler/keys.h"
+#include "client/plan.h"
 
 namespace khop {
-
-enum class Layout : uint8_t {
-  // Each hop samples every vertex reached so far, so a seed's result does not depend on the other
-  // seeds. These are DGL's blocks.
-  kBlocks,
-  // Each hop samples only the vertices that the previous hop added, as PyG does.
-  kSubgraph,
-};
-
-struct ColumnRequest {
-  std::string name;
-  int type = 0;
-  bool seeds_only = false;
-  // Rows of mapped shards are not copied. The batch's `addresses` say where each row lies.
-  bool in_place = false;
-};
-
-// What a batch holds, given its seeds.
-struct Plan {
-  // One per hop, from the seeds outwards, for each relation. `kAllNeighbours` takes all.
-  std::vector<int64_t> fanouts;
-  Layout layout = Layout::kBlocks;
-  std::vector<ColumnRequest> columns;
-  // Of every sampled edge, so each relation must have them.
-  std::vector<std::string> edge_columns;
-};
-
-// Reads "15,10" or "all,all".
-absl::StatusOr<std::vector<int64_t>> ParseFanouts(std::string_view text);
-std::string FormatFanouts(std::span<const int64_t> fanouts);
 
 // The distinct vertices of one type: the seeds, then those that each hop added, ascending.
 struct VertexSet {
   Buffer<Vertex> vertices;
   // How many there were before the first hop, and after each.
   std::vector<int64_t> ends;
+  // If the batch's trees grow apart, the one that each belongs to. It is then distinct in its tree.
+  Buffer<uint32_t> trees;
 };
 
 // One hop's edges of one relation, as compressed columns. With `first_destination` 1,
@@ -57,8 +26,9 @@ struct EdgeSet {
   Position first_destination{};
   Buffer<int64_t> offsets;
   Buffer<Position> sources;
-  // Only if the plan has edge columns, and in the order of `sources`: each edge's row in its
-  // relation's table, and those columns as stored.
+  // Only if the plan asks, and in the order of `sources`: each edge's row in the table of the
+  // stored relation that holds it, and the plan's edge columns as stored. One that it lacks is
+  // empty.
   Buffer<Row> rows;
   std::vector<Buffer<std::byte>> columns;
 
@@ -66,6 +36,35 @@ struct EdgeSet {
   std::span<const Position> SourcesOf(size_t destination) const {
     return {sources.data() + offsets[destination], sources.data() + offsets[destination + 1]};
   }
+};
+
+// Seeds with times each grow a tree of their own, since a shared vertex would hand a later seed's
+// edges to an earlier one. Other seeds may too. The buffers are by tree, and empty otherwise.
+struct Trees {
+  bool grows_apart = false;
+  // Keys its draws, and does not depend on the number of ranks.
+  Buffer<int64_t> contexts;
+  Buffer<int64_t> times;
+};
+
+// The pairs of a global batch of edges.
+struct Targets {
+  Buffer<Vertex> sources;
+  Buffer<Vertex> destinations;
+  // Empty if they have none.
+  Buffer<int64_t> times;
+};
+
+// For edges as seeds.
+struct Links {
+  std::optional<int> relation;
+  // By this rank's pair. Each has an equal run of `negatives`, which stand in for its destination.
+  // Trees are numbered through the three in this order.
+  Buffer<Position> sources;
+  Buffer<Position> destinations;
+  Buffer<Position> negatives;
+  Targets targets;
+  bool drops_targets = false;
 };
 
 struct Batch {
@@ -82,6 +81,8 @@ struct Batch {
   std::vector<Buffer<std::byte>> columns;
   // By column, and empty unless it is in place. They hold while the client lives.
   std::vector<Buffer<const std::byte*>> addresses;
+  Trees trees;
+  Links links;
   // Whatever its user derives from it, kept along so that its memory too is used again.
   std::shared_ptr<void> attachment;
 
@@ -91,6 +92,9 @@ struct Batch {
     if (attachment == nullptr) attachment = std::make_shared<T>();
     return *static_cast<T*>(attachment.get());
   }
+
+  // Removes the seeds, and keeps the memory.
+  void Clear(size_t type_count);
 
   int64_t CountVertices() const;
   int64_t CountEdges() const;

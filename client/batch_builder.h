@@ -1,36 +1,32 @@
 #pragma once
 
-#include <vector>
+#include <memory>
 
-#include "client/batch.h"
-#include "client/router.h"
-#include "sampler/relabeller.h"
+#include "client/seed_source.h"
 
 namespace khop {
-
-absl::Status CheckPlan(const Schema& schema, const Plan& plan);
 
 // Grows a batch from its seeds, hop by hop. It reuses its buffers, so each thread needs its own.
 class BatchBuilder {
  public:
-  // `plan` has passed `CheckPlan`. Both must outlive the builder.
-  BatchBuilder(Router& router, const Plan& plan) : router_(router), plan_(plan) {}
+  // `plan` has passed `CheckPlan`, and for seeds with times `CheckTimedPlan`. Both must outlive the
+  // builder.
+  BatchBuilder(Router& router, const Plan& plan);
+  ~BatchBuilder();
 
   // `batch` holds its id and its seeds.
   absl::Status Grow(Batch& batch);
 
  private:
-  absl::Status SampleHop(int hop, Batch& batch);
-  absl::Status RelabelHop(int hop, int type, Batch& batch);
-  absl::Status GatherColumns(Batch& batch);
-  void AddEdgeQueries(Batch& batch, std::vector<GatherQuery>& queries) const;
+  class Hops;
 
-  Router& router_;
-  const Plan& plan_;
-  Relabeller relabeller_;
-  // By relation.
-  std::vector<SampleQuery> samples_;
-  std::vector<Relabeller::Piece> pieces_;
+  std::unique_ptr<Hops> hops_;
 };
+
+absl::Status CheckPlan(const Schema& schema, const Plan& plan, const SeedSource& seeds);
+
+// One batch of all the seeds, in their order.
+absl::StatusOr<Batch> SampleOnce(Router& router, const SeedSource& seeds, const Plan& plan,
+                                 uint64_t seed = 0);
 
 }  // namespace khop

@@ -73,7 +73,10 @@ bool ChooseAll(const Client& client, std::span<Share> shares, size_t max_bytes) 
 }
 
 absl::Status RunTrials(Router& router, const Workload& workload, std::span<Share> shares) {
-  const Plan plan{.fanouts = workload.plan.fanouts, .layout = workload.plan.layout};
+  Plan plan = workload.plan;
+  plan.columns.clear();
+  plan.edge_columns.clear();
+  plan.induced = false;
   const int64_t steps = workload.schedule.StepsPerEpoch(workload.seeds.size());
   const int64_t trials = std::min(workload.batches / kBatchesPerTrial, kMaxTrials);
   BatchBuilder builder(router, plan);
@@ -106,7 +109,8 @@ void ForEachTouched(std::span<const Row> rows, const Visit& visit) {
   for (auto begin = rows.begin(); begin != rows.end();) {
     const auto end =
         std::find_if(begin, rows.end(), [row = *begin](Row next) { return next != row; });
-    visit(*begin, end - begin);
+    // Trees that grow apart can touch a row many times in one trial.
+    visit(*begin, std::min(end - begin, kMaxTrials));
     begin = end;
   }
 }

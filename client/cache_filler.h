@@ -4,13 +4,13 @@
 
 #include "client/batch.h"
 #include "client/row_cache.h"
-#include "client/seeds.h"
+#include "client/seed_source.h"
 
 namespace khop {
 
 // The batches that a cache is to serve.
 struct Workload {
-  const Seeds& seeds;
+  const SeedSource& seeds;
   const Plan& plan;
   const Schedule& schedule;
   int64_t batches = 0;

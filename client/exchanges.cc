@@ -15,11 +15,17 @@ absl::Status TooLong() { return Damaged("the reply holds more than was asked for
 // Without this, a stream could go on until its deadline.
 absl::Status Empty() { return Damaged("the reply holds nothing"); }
 
-void PackRows(const Selection& selection, rpc::Integers& packed) {
-  thread_local Buffer<Row> rows;
-  rows.clear();
-  for (const RowRun run : selection.runs) rows.append(selection.RowsOf(run));
-  Pack<Row>(rows, packed);
+template <typename T>
+void PackRuns(std::span<const T> values, std::span<const RowRun> runs, rpc::Integers& packed) {
+  thread_local Buffer<T> joined;
+  joined.clear();
+  for (const RowRun run : runs) joined.append(values.subspan(run.begin, run.size));
+  Pack<T>(joined, packed);
+}
+
+bool NeedsStrategies(const SampleTask& task) {
+  return task.spec.strategy != Strategy::kUniform || task.spec.with_replacement ||
+         !task.each.empty();
 }
 
 }  // namespace
@@ -43,13 +49,23 @@ rpc::SampleRequest SampleExchange::MakeRequest() const {
     encoded.set_key(task.spec.key);
     encoded.set_with_edge_rows(task.spec.with_edge_rows);
     encoded.set_skipped_edges(task.skipped_edges);
-    PackRows(task.vertices, *encoded.mutable_vertices());
+    encoded.set_strategy(static_cast<Request::Strategy>(task.spec.strategy));
+    encoded.set_with_replacement(task.spec.with_replacement);
+    const auto& [contexts, times, partners] = task.each;
+    const std::span<const RowRun> runs = task.vertices.runs;
+    PackRuns(task.vertices.rows, runs, *encoded.mutable_vertices());
+    if (!contexts.empty()) PackRuns(contexts, runs, *encoded.mutable_contexts());
+    if (!times.empty()) PackRuns(times, runs, *encoded.mutable_times());
+    if (!partners.empty()) PackRuns(partners, runs, *encoded.mutable_partners());
   }
   return request;
 }
 
 absl::Status SampleExchange::Accept(const Reply& reply) {
   if (ended_early_ || reply.task() < 0 || reply.task() >= tasks_.size()) return TooLong();
+  if (!reply.knows_strategies() && NeedsStrategies(tasks_[reply.task()])) {
+    return Invalid("it is older than khop 0.5 and samples only uniformly; upgrade it");
+  }
   ended_early_ = reply.ends_early();
   if (!ended_early_ && reply.counts().data().empty() && reply.neighbours().data().empty()) {
     return Empty();
@@ -68,8 +84,7 @@ absl::Status SampleExchange::AcceptCounts(const rpc::Integers& packed, const Tas
   if (counts.size() == task.kept_counts) tally.received_edges = task.skipped_edges;
   unpacker.Read(size, counts);
   tally.uncounted_vertices -= size;
-  const size_t limit =
-      std::min<size_t>(EdgeLimitOf(task.spec.fanout), task.edges.end - task.edges.begin);
+  const size_t limit = task.spec.MostEdges(task.edges.end - task.edges.begin);
   for (const uint64_t count : std::span(counts).last(size)) {
     if (count > limit || __builtin_add_overflow(tally.counted_edges, count, &tally.counted_edges)) {
       return Damaged("the reply gives a vertex ", count, " edges, where it can have ", limit);
@@ -134,7 +149,7 @@ rpc::GatherRequest GatherExchange::MakeRequest() const {
     Request::Task& encoded = *request.add_tasks();
     encoded.set_table(task.table);
     for (const GatherTarget& target : task.targets) encoded.add_columns(target.column);
-    PackRows(task.rows, *encoded.mutable_rows());
+    PackRuns(task.rows.rows, task.rows.runs, *encoded.mutable_rows());
   }
   return request;
 }

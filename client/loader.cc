@@ -15,7 +15,7 @@ constexpr int kBatchesInFlightPerCore = 3;
 // Finished batches to keep ready, beyond those being made.
 constexpr size_t kSpareBatches = 2;
 
-int64_t CountBatches(const Seeds& seeds, const LoaderOptions& options) {
+int64_t CountBatches(const SeedSource& seeds, const LoaderOptions& options) {
   const int64_t all = options.schedule.StepsPerEpoch(seeds.size()) * options.epochs;
   return options.max_batches > 0 ? std::min(all, options.max_batches) : all;
 }
@@ -36,7 +36,7 @@ class Loader::Worker {
     batch->id = {.seed = options.schedule.seed,
                  .epoch = options.repeat_first_epoch ? 0 : number / steps,
                  .step = number % steps};
-    KHOP_RETURN_IF_ERROR(loader_.seeds_.Plant(options.schedule, router_, *batch));
+    KHOP_RETURN_IF_ERROR(loader_.seeds_->Plant(options.schedule, router_, *batch));
     KHOP_RETURN_IF_ERROR(builder_.Grow(*batch));
     if (options.finish) KHOP_RETURN_IF_ERROR(options.finish(*batch));
     return batch;
@@ -52,36 +52,37 @@ class Loader::Worker {
 };
 
 absl::StatusOr<std::unique_ptr<Loader>> Loader::Create(std::shared_ptr<const Client> client,
-                                                       Seeds seeds, LoaderOptions options,
+                                                       std::shared_ptr<const SeedSource> seeds,
+                                                       LoaderOptions options,
                                                        const std::stop_token& stop) {
   KHOP_RETURN_IF_ERROR(options.schedule.Validate());
-  KHOP_RETURN_IF_ERROR(CheckPlan(client->schema(), options.plan));
+  KHOP_RETURN_IF_ERROR(CheckPlan(client->schema(), options.plan, *seeds));
   if (options.threads < 0 || options.threads > kMaxThreads) {
     return Invalid("a loader takes from 0 to ", kMaxThreads, " threads, not ", options.threads);
   }
-  const int64_t steps = std::max<int64_t>(1, options.schedule.StepsPerEpoch(seeds.size()));
+  const int64_t steps = std::max<int64_t>(1, options.schedule.StepsPerEpoch(seeds->size()));
   if (options.epochs < 0 || options.epochs > std::numeric_limits<int64_t>::max() / steps) {
     return Invalid("cannot load ", options.epochs, " epochs");
   }
-  const int64_t batches = CountBatches(seeds, options) - options.first_batch;
+  const int64_t batches = CountBatches(*seeds, options) - options.first_batch;
   if (options.first_batch < 0 || batches < 0) {
     return Invalid("the loader has no batch number ", options.first_batch);
   }
   KHOP_ASSIGN_OR_RETURN(auto cache, client->ShareCache([&](size_t max_bytes) {
     Router router(client, {.stop = stop});
-    return FillCache(router, {seeds, options.plan, options.schedule, batches}, max_bytes);
+    return FillCache(router, {*seeds, options.plan, options.schedule, batches}, max_bytes);
   }));
   return std::unique_ptr<Loader>(
       new Loader(std::move(client), std::move(cache), std::move(seeds), std::move(options)));
 }
 
 Loader::Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCache> cache,
-               Seeds seeds, LoaderOptions options)
+               std::shared_ptr<const SeedSource> seeds, LoaderOptions options)
     : client_(std::move(client)),
       cache_(std::move(cache)),
       seeds_(std::move(seeds)),
       options_(std::move(options)),
-      total_(CountBatches(seeds_, options_)),
+      total_(CountBatches(*seeds_, options_)),
       workers_(static_cast<size_t>(options_.threads) *
                (client_->has_remote_shards() ? kBatchesInFlightPerCore : 1)),
       pool_(workers_ + kSpareBatches + 1),

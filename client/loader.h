@@ -13,6 +13,7 @@
 #include "base/pool.h"
 #include "client/batch.h"
 #include "client/client.h"
+#include "client/edge_seeds.h"
 #include "client/seeds.h"
 #include "sampler/schedule.h"
 
@@ -44,12 +45,20 @@ class Loader {
   // The first loader of a client that reads remote columns fills the cache before it returns,
   // unless `stop` interrupts that.
   static absl::StatusOr<std::unique_ptr<Loader>> Create(std::shared_ptr<const Client> client,
-                                                        Seeds seeds, LoaderOptions options,
+                                                        std::shared_ptr<const SeedSource> seeds,
+                                                        LoaderOptions options,
                                                         const std::stop_token& stop = {});
+  template <std::derived_from<SeedSource> Kind>
+  static absl::StatusOr<std::unique_ptr<Loader>> Create(std::shared_ptr<const Client> client,
+                                                        Kind seeds, LoaderOptions options,
+                                                        const std::stop_token& stop = {}) {
+    return Create(std::move(client), std::make_shared<const Kind>(std::move(seeds)),
+                  std::move(options), stop);
+  }
   ~Loader();
 
   // The same on every rank.
-  int64_t steps_per_epoch() const { return options_.schedule.StepsPerEpoch(seeds_.size()); }
+  int64_t steps_per_epoch() const { return options_.schedule.StepsPerEpoch(seeds_->size()); }
 
   // Null after the last epoch. A batch is the caller's until released, also to modify and past the
   // loader's end; then its memory is used again.
@@ -64,8 +73,8 @@ class Loader {
   class Worker;
   using Result = absl::StatusOr<std::shared_ptr<Batch>>;
 
-  Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCache> cache, Seeds seeds,
-         LoaderOptions options);
+  Loader(std::shared_ptr<const Client> client, std::shared_ptr<const RowCache> cache,
+         std::shared_ptr<const SeedSource> seeds, LoaderOptions options);
 
   void Work(const std::stop_token& stop);
   bool MayStartAnother() const;
@@ -73,7 +82,7 @@ class Loader {
 
   const std::shared_ptr<const Client> client_;
   const std::shared_ptr<const RowCache> cache_;
-  const Seeds seeds_;
+  const std::shared_ptr<const SeedSource> seeds_;
   const LoaderOptions options_;
   const int64_t total_;
   const size_t workers_;

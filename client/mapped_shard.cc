@@ -9,7 +9,8 @@ namespace {
 absl::Status Perform(const StoredGraph& graph, const SampleTask& task) {
   task.out->clear();
   for (const RowRun run : task.vertices.runs) {
-    KHOP_RETURN_IF_ERROR(SampleNeighbours(graph, task.spec, task.vertices.RowsOf(run), *task.out));
+    KHOP_RETURN_IF_ERROR(SampleNeighbours(graph, task.spec, task.vertices.RowsOf(run), *task.out,
+                                          task.each.Part(run.begin, run.size)));
   }
   return absl::OkStatus();
 }

@@ -13,10 +13,11 @@ static_assert(kMaxColumnWidth * sizeof(int64_t) <= kMaxCallBytes, "any row fits 
 absl::StatusOr<SampleSpec> WithinFanoutLimit(const Schema& schema, SampleSpec spec) {
   KHOP_RETURN_IF_ERROR(CheckSpec(schema, spec));
   if (spec.fanout <= kMaxFanout) return spec;
+  const bool takes_all_it_can = spec.strategy == Strategy::kUniform && !spec.with_replacement;
   // A vertex's edges lie in one chunk.
-  const Table& edges = schema.tables[schema.relations[spec.relation].table];
+  const Table& edges = schema.tables[schema.StoredRelation(spec.relation).table];
   for (int chunk = 0; chunk < schema.chunks(); ++chunk) {
-    if (edges.RowsIn(chunk) <= spec.fanout) continue;
+    if (takes_all_it_can && edges.RowsIn(chunk) <= spec.fanout) continue;
     return Invalid("the fanout ", spec.fanout, " is above the limit of ", kMaxFanout,
                    "; lower it, or take `all`");
   }
@@ -71,10 +72,12 @@ void SamplePortions::Next(std::vector<SampleTask>& call) {
   size_t room = kMaxCallRows;
   for (Work& work : work_) {
     work.TakeInAnswer();
-    const size_t rows = std::min(room, work.left.size());
+    // What goes with a vertex makes the request up to four times as long.
+    const size_t cost = work.task.each.empty() ? 1 : 4;
+    const size_t rows = std::min(room / cost, work.left.size());
     if (rows == 0 || call.size() == kMaxCallTasks) continue;
     call.emplace_back(work.task).vertices = work.left.Front(rows);
-    room -= rows;
+    room -= rows * cost;
   }
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "client/portions.h"
+#include "client/value_checks.h"
 #include "proto/limits.h"
+#include "sampler/gather.h"
 
 namespace khop {
 namespace {
@@ -122,7 +124,7 @@ absl::Status Router::Sample(std::span<SampleQuery> queries) {
     const SampleQuery& query = queries[i];
     Deal& deal = deals_[i];
     KHOP_ASSIGN_OR_RETURN(const SampleSpec spec, WithinFanoutLimit(schema(), query.spec));
-    const Relation& relation = schema().relations[spec.relation];
+    const Relation& relation = schema().StoredRelation(spec.relation);
     KHOP_RETURN_IF_ERROR(
         DealOut(schema().VerticesOf(relation.destination_type), query.vertices, deal));
     for (size_t route = 0; route < tasks.size(); ++route) {
@@ -131,6 +133,7 @@ absl::Status Router::Sample(std::span<SampleQuery> queries) {
           {.spec = spec,
            .vertices = {query.vertices, deal.runs[route]},
            .out = &deal.neighbours[route],
+           .each = query.each,
            .sources = {0, schema().VerticesOf(relation.source_type).rows()},
            .edges = RowsOf(schema().tables[relation.table], client_->routes(), route)});
     }
@@ -185,6 +188,29 @@ absl::Status Router::GatherInPieces(GatherQuery query) {
       target.values += query.rows.size() * target.row_bytes;
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<Buffer<Vertex>> Router::ReadDestinations(int relation, std::span<const Row> edges) {
+  const Relation& stored = schema().StoredRelation(relation);
+  Buffer<Vertex> ends(edges.size());
+  auto* const values = reinterpret_cast<std::byte*>(ends.data());
+  KHOP_RETURN_IF_ERROR(
+      GatherInPieces({stored.table, edges, {{kDestinationOfEdge, sizeof(Vertex), values}}}));
+  KHOP_RETURN_IF_ERROR(CheckVertices(schema(), stored.destination_type, ends));
+  return ends;
+}
+
+absl::StatusOr<Buffer<Vertex>> Router::ReadSources(int relation, std::span<const Row> edges) {
+  const Relation& stored = schema().StoredRelation(relation);
+  Buffer<Vertex> ends(edges.size());
+  if (schema().IsNarrow(stored)) {
+    KHOP_ASSIGN_OR_RETURN(const auto narrow, Read<uint32_t>(stored.table, kSourceColumn, edges));
+    std::ranges::transform(narrow, ends.begin(), [](uint32_t source) { return Vertex{source}; });
+  } else {
+    KHOP_ASSIGN_OR_RETURN(ends, Read<Vertex>(stored.table, kSourceColumn, edges));
+  }
+  KHOP_RETURN_IF_ERROR(CheckVertices(schema(), stored.source_type, ends));
+  return ends;
 }
 
 absl::StatusOr<std::vector<Vertex>> Router::Find(int type, std::span<const UserId> ids) {

@@ -17,6 +17,7 @@ struct SampleQuery {
   std::vector<std::span<const Vertex>> pieces;
   // If `spec` asks for them, receives the edges' rows in the order of the pieces.
   Buffer<Row>* edge_rows = nullptr;
+  PerVertex each;
 };
 
 struct GatherQuery {
@@ -52,6 +53,10 @@ class Router {
         {table, rows, {{column, row_bytes, reinterpret_cast<std::byte*>(values.data())}}}));
     return values;
   }
+
+  // Of edges of one of the stored relations.
+  absl::StatusOr<Buffer<Vertex>> ReadDestinations(int relation, std::span<const Row> edges);
+  absl::StatusOr<Buffer<Vertex>> ReadSources(int relation, std::span<const Row> edges);
 
   // By integer ids, or by the keys of text ids. An unknown one gives `kNoVertex`.
   absl::StatusOr<std::vector<Vertex>> Find(int type, std::span<const UserId> ids);

@@ -99,29 +99,58 @@ absl::StatusOr<Seeds> Seeds::InIdOrder(Router& router) const {
   return OfVertices(type_, std::move(ordered));
 }
 
+Seeds Seeds::Apart() && {
+  apart_ = true;
+  return std::move(*this);
+}
+
+absl::StatusOr<Seeds> Seeds::At(std::vector<int64_t> times) && {
+  if (times.size() != size_)
+    return Invalid("there are ", times.size(), " times for ", size_, " seeds");
+  times_ = std::move(times);
+  return std::move(*this).Apart();
+}
+
+absl::StatusOr<Seeds> Seeds::AtOwnTimes(const Schema& schema) && {
+  if (!schema.VerticesOf(type_).FindColumn(kTimeColumn)) {
+    return Invalid("the vertices of '", schema.types[type_].name,
+                   "' have no times; give each seed one, or import them with --node-time");
+  }
+  at_own_times_ = true;
+  return std::move(*this).Apart();
+}
+
+absl::Status Seeds::PlantTrees(Slice share, Router& router, Batch& batch) const {
+  VertexSet& set = batch.types[type_];
+  Trees& trees = batch.trees;
+  trees.grows_apart = true;
+  for (uint32_t tree = 0; const int64_t ordinal : batch.seed_ordinals) {
+    trees.contexts.push_back(share.begin + tree);
+    set.trees.push_back(tree++);
+    if (!times_.empty()) trees.times.push_back(times_[ordinal]);
+  }
+  if (at_own_times_) {
+    const int table = router.schema().types[type_].table;
+    KHOP_ASSIGN_OR_RETURN(trees.times, router.Read<int64_t>(table, kTimeColumn, set.vertices));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Seeds::Plant(const Schedule& schedule, Router& router, Batch& batch) const {
   // In a split's table, as in a type's, the order of the ordinals is that of the vertices.
   const auto row_of = [this](int64_t ordinal) {
     return listed_.empty() ? Row{ordinal} : listed_[ordinal];
   };
+  const Slice share = Deal(schedule, router.schema(), row_of, batch);
   Buffer<int64_t>& ordinals = batch.seed_ordinals;
-  schedule.GlobalBatch(size_, batch.id.epoch, batch.id.step, ordinals);
-  // Sorted, the slice of rank r lies mostly in shard r.
-  if (schedule.shuffle) std::ranges::sort(ordinals, {}, row_of);
-  batch.global_size = std::ssize(ordinals);
-  const Slice share = schedule.ShareOf(batch.global_size);
-  std::shift_left(ordinals.begin(), ordinals.end(), share.begin);
-  ordinals.resize(share.end - share.begin);
-
-  batch.types.resize(router.schema().types.size());
-  for (VertexSet& type : batch.types) type.vertices.clear();
+  KeepSlice(share, ordinals);
   Buffer<Vertex>& vertices = batch.types[type_].vertices;
   std::ranges::transform(ordinals, vertices.extend(ordinals.size()), row_of);
   if (split_table_) {
     KHOP_ASSIGN_OR_RETURN(const auto members, ReadMembers(router, *split_table_, vertices));
     std::ranges::copy(members, vertices.begin());
   }
-  return absl::OkStatus();
+  return apart_ ? PlantTrees(share, router, batch) : absl::OkStatus();
 }
 
 }  // namespace khop

@@ -52,6 +52,8 @@ struct SampleTask {
   Selection vertices;
   // Receives the runs' samples, one after another.
   Neighbours* out = nullptr;
+  // Beside `vertices.rows`.
+  PerVertex each;
 
   // The rest is for remote shards. What earlier calls put into `out` stays, and includes
   // `skipped_edges` of the first vertex, but not its count.

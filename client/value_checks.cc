@@ -5,6 +5,7 @@
 
 #include "base/cpu.h"
 #include "graph/text_ids.h"
+#include "sampler/gather.h"
 
 namespace khop {
 namespace {
@@ -58,10 +59,16 @@ bool AreWithin(std::span<const Row> rows, RowBounds bounds) {
   return JoinDifferences(rows, bounds.begin, bounds.end - 1) >> 63 == 0;
 }
 
+absl::Status CheckVertices(const Schema& schema, int type, std::span<const Vertex> vertices) {
+  if (AreWithin(vertices, {0, schema.VerticesOf(type).rows()})) return absl::OkStatus();
+  return Damaged("a shard gave a vertex that the graph lacks");
+}
+
 absl::Status CheckValues(const GatherTask& task) {
   if (task.schema == nullptr) return absl::OkStatus();
   const Table& table = task.schema->tables[task.table];
   for (const GatherTarget& target : task.targets) {
+    if (target.column == kDestinationOfEdge) continue;
     for (const VertexType& type : task.schema->types) {
       if (IsSoundFor(type, task, target)) continue;
       return Damaged("the reply holds a '", table.columns[target.column].name, "' of '", table.name,

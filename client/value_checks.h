@@ -12,4 +12,7 @@ bool AreWithin(std::span<const Row> rows, RowBounds bounds);
 // Of a finished task: members of a split, labels, and the places of text ids.
 absl::Status CheckValues(const GatherTask& task);
 
+// For vertices that a shard gave.
+absl::Status CheckVertices(const Schema& schema, int type, std::span<const Vertex> vertices);
+
 }  // namespace khop

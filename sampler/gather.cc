@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "sampler/copy_rows.h"
+#include "sampler/destinations.h"
 
 namespace khop {
 namespace {
@@ -62,6 +63,9 @@ absl::Status GatherNumbers(const StoredGraph& graph, ColumnRef ref, std::span<co
 }  // namespace
 
 absl::StatusOr<size_t> RowBytes(const Schema& schema, ColumnRef ref) {
+  if (ref.column == kDestinationOfEdge && RelationOfTable(schema, ref.table) != nullptr) {
+    return sizeof(Vertex);
+  }
   if (ref.table < 0 || ref.table >= schema.tables.size() || ref.column < 0 ||
       ref.column >= schema.tables[ref.table].columns.size()) {
     return Invalid("the graph has no column number ", ref.column, " in table number ", ref.table);
@@ -72,6 +76,9 @@ absl::StatusOr<size_t> RowBytes(const Schema& schema, ColumnRef ref) {
 absl::Status GatherRows(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                         std::byte* out) {
   KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), ref));
+  if (ref.column == kDestinationOfEdge) {
+    return FindDestinations(graph, *RelationOfTable(graph.schema(), ref.table), rows, out);
+  }
   if (row_bytes == 4) return GatherNumbers<uint32_t>(graph, ref, rows, out);
   if (row_bytes == 8) return GatherNumbers<uint64_t>(graph, ref, rows, out);
   return Gather(graph, ref, rows, row_bytes, out);
@@ -80,6 +87,7 @@ absl::Status GatherRows(const StoredGraph& graph, ColumnRef ref, std::span<const
 absl::Status LocateRows(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                         const std::byte** out) {
   KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), ref));
+  if (ref.column == kDestinationOfEdge) return Invalid("an edge's destination has no address");
   RowCursor cursor(graph, ref.table);
   const Chunk* chunk = nullptr;
   const std::byte* section = nullptr;

@@ -7,6 +7,9 @@
 
 namespace khop {
 
+// Passes for a column of a relation's table, with a `Vertex` in each row. Only `GatherRows` has it.
+inline constexpr int kDestinationOfEdge = -1;
+
 struct ColumnRef {
   int table = 0;
   int column = 0;

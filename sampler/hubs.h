@@ -7,9 +7,14 @@
 // For samples that may be too large to hold. `spec` must have passed `CheckSpec`.
 namespace khop {
 
-// How many edges `SampleNeighbours` would give.
+// The most edges that `SampleNeighbours` could give.
 absl::StatusOr<size_t> CountSampledEdges(const StoredGraph& graph, const SampleSpec& spec,
-                                         std::span<const Vertex> vertices);
+                                         std::span<const Vertex> vertices, const PerVertex& each);
+
+struct Hub {
+  Vertex vertex;
+  PerVertex own;
+};
 
 // The edges [first, first + size) among those of one vertex.
 struct EdgeWindow {
@@ -18,7 +23,7 @@ struct EdgeWindow {
 };
 
 // Appends the edges of `hub` that lie in the window, and no count. Returns how many it has in all.
-absl::StatusOr<size_t> TakeEdges(const StoredGraph& graph, const SampleSpec& spec, Vertex hub,
+absl::StatusOr<size_t> TakeEdges(const StoredGraph& graph, const SampleSpec& spec, const Hub& hub,
                                  EdgeWindow window, Neighbours& out);
 
 }  // namespace khop

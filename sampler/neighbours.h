@@ -5,19 +5,9 @@
 
 #include "base/buffer.h"
 #include "graph/stored_graph.h"
+#include "sampler/sample_spec.h"
 
 namespace khop {
-
-inline constexpr int64_t kAllNeighbours = -1;
-
-struct SampleSpec {
-  int relation = 0;
-  // At most this many incoming edges per vertex, uniformly and without replacement.
-  int64_t fanout = kAllNeighbours;
-  uint64_t key = 0;
-  // Whether to give each sampled edge's row too. It changes no draw.
-  bool with_edge_rows = false;
-};
 
 // Ragged: the first `counts[0]` sources belong to the first vertex, and so on.
 struct Neighbours {
@@ -33,21 +23,16 @@ struct Neighbours {
   }
 };
 
-// Appends a sample of each vertex's incoming edges to `out`. A vertex's sample depends on `spec`
-// and the vertex alone. Ascending vertices are the quickest.
+// Appends a sample of each vertex's incoming edges to `out`. A vertex's sample depends on `spec`,
+// the vertex and its own part of `each` alone. Ascending vertices are the quickest.
 absl::Status SampleNeighbours(const StoredGraph& graph, const SampleSpec& spec,
-                              std::span<const Vertex> vertices, Neighbours& out);
+                              std::span<const Vertex> vertices, Neighbours& out,
+                              const PerVertex& each = {});
 
-// The same for as many of the first vertices as add at most `max_edges`. Returns how many.
+// The same for as many of the first vertices as are sure to add at most `max_edges`. Returns how
+// many.
 absl::StatusOr<size_t> SampleWithin(const StoredGraph& graph, const SampleSpec& spec,
-                                    std::span<const Vertex> vertices, size_t max_edges,
-                                    Neighbours& out);
-
-// The most edges that a vertex may get.
-inline size_t EdgeLimitOf(int64_t fanout) {
-  return fanout == kAllNeighbours ? ~size_t{0} : static_cast<size_t>(fanout);
-}
-
-absl::Status CheckSpec(const Schema& schema, const SampleSpec& spec);
+                                    std::span<const Vertex> vertices, const PerVertex& each,
+                                    size_t max_edges, Neighbours& out);
 
 }  // namespace khop

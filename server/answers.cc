@@ -8,7 +8,7 @@
 #include "sampler/find.h"
 #include "sampler/gather.h"
 #include "sampler/hubs.h"
-#include "server/request_checks.h"
+#include "server/sample_task.h"
 
 namespace khop {
 namespace {
@@ -19,8 +19,6 @@ constexpr size_t kPieceBytes = size_t{512} << 10;
 constexpr size_t kPieceWords = kPieceBytes / sizeof(int64_t);
 // A sample's piece is sent once it has `kPieceWords`, and its last step may add as many again.
 constexpr size_t kMaxPieceEdges = 2 * kPieceWords;
-// A request's rows are unpacked in steps, so that a call's memory does not grow with them.
-constexpr size_t kRowsPerStep = 1024;
 
 template <typename T>
 std::span<const T> TakeFront(std::span<const T>& values, size_t count) {
@@ -31,6 +29,7 @@ std::span<const T> TakeFront(std::span<const T>& values, size_t count) {
 
 struct Scratch {
   Buffer<Row> rows;
+  TaskVertices::Step step;
   Neighbours neighbours;
 
   std::span<const Row> NextRows(Unpacker& packed) {
@@ -65,32 +64,32 @@ class NeighbourWriter {
   absl::Status Write(int index, const rpc::SampleRequest::Task& task, bool is_last_task) {
     task_ = index;
     const SampleSpec spec = SpecOf(task);
-    KHOP_ASSIGN_OR_RETURN(Unpacker vertices, Unpacker::Open(task.vertices()));
-    std::span<const Vertex> step;
-    const auto is_done = [&] { return step.empty() && vertices.remaining() == 0; };
-    for (size_t skipped = task.skipped_edges(); !is_done() && !has_ended_early_; skipped = 0) {
-      if (step.empty()) step = scratch_->NextRows(vertices);
+    KHOP_ASSIGN_OR_RETURN(TaskVertices left, TaskVertices::Open(task, scratch_->step));
+    for (size_t skipped = task.skipped_edges(); !left.empty() && !has_ended_early_; skipped = 0) {
+      left.Refill();
       if (skipped == 0) {
         const size_t room = std::min(PieceEdgesFor(spec.fanout), allowed_) - found_.sources.size();
-        KHOP_ASSIGN_OR_RETURN(const size_t done, SampleWithin(graph_, spec, step, room, found_));
-        step = step.subspan(done);
+        KHOP_ASSIGN_OR_RETURN(const size_t done,
+                              SampleWithin(graph_, spec, left.step(), left.each(), room, found_));
+        left.Drop(done);
       }
       if (found_.counts.empty()) {
         // The next vertex does not fit even alone.
-        const Vertex hub = TakeFront(step, 1).front();
+        const Hub hub{left.step().front(), left.each().Part(0, 1)};
+        left.Drop(1);
         KHOP_RETURN_IF_ERROR(spec.fanout == kAllNeighbours
-                                 ? WriteHub(spec, hub, skipped, is_last_task && is_done())
+                                 ? WriteHub(spec, hub, skipped, is_last_task && left.empty())
                                  : EndEarly());
-      } else if (!step.empty() || is_done() ||
+      } else if (!left.step().empty() || left.empty() ||
                  found_.counts.size() + found_.sources.size() >= kPieceWords) {
-        KHOP_RETURN_IF_ERROR(Flush(is_last_task && is_done()));
+        KHOP_RETURN_IF_ERROR(Flush(is_last_task && left.empty()));
       }
     }
     return absl::OkStatus();
   }
 
  private:
-  absl::Status WriteHub(const SampleSpec& spec, Vertex hub, size_t skipped, bool is_last) {
+  absl::Status WriteHub(const SampleSpec& spec, const Hub& hub, size_t skipped, bool is_last) {
     for (size_t next = skipped;;) {
       const EdgeWindow window{next, std::min(kMaxPieceEdges, allowed_)};
       KHOP_ASSIGN_OR_RETURN(const size_t degree, TakeEdges(graph_, spec, hub, window, found_));
@@ -110,6 +109,7 @@ class NeighbourWriter {
   absl::Status Flush(bool is_last) {
     rpc::SampleReply reply;
     reply.set_task(task_);
+    reply.set_knows_strategies(true);
     reply.set_ends_early(has_ended_early_);
     Pack<int64_t>(found_.counts, *reply.mutable_counts());
     Pack<Vertex>(found_.sources, *reply.mutable_neighbours());
@@ -216,19 +216,21 @@ size_t BytesToAnswer(const Schema& /*schema*/, const rpc::FindRequest& request) 
 size_t BytesToAnswer(const Schema& /*schema*/, const rpc::SampleRequest& request) {
   // A source and an edge row, each plain and packed.
   constexpr size_t kBytesPerEdge = 4 * sizeof(int64_t);
-  size_t edges = 0;
+  size_t bytes = 0;
   for (const rpc::SampleRequest::Task& task : request.tasks()) {
-    edges = std::max(edges, PieceEdgesFor(task.fanout()));
+    const size_t edges = PieceEdgesFor(task.fanout());
+    // A larger piece is one draw, which needs as much again. So do the other strategies.
+    const bool is_plain = edges == kMaxPieceEdges && task.strategy() == rpc::SampleRequest::UNIFORM;
+    bytes = std::max(bytes, edges * kBytesPerEdge * (is_plain ? 1 : 2));
   }
-  // A larger piece is one draw, which needs as much again.
-  return edges * kBytesPerEdge * (edges > kMaxPieceEdges ? 2 : 1);
+  return bytes;
 }
 
 size_t BytesToAnswer(const Schema& schema, const rpc::GatherRequest& request) {
   size_t piece = kPieceBytes;
   for (const rpc::GatherRequest::Task& task : request.tasks()) {
     for (const int column : task.columns()) {
-      piece = std::max(piece, schema.tables[task.table()].columns[column].row_bytes());
+      piece = std::max(piece, RowBytes(schema, {task.table(), column}).value_or(0));
     }
   }
   // gRPC may still hold one while the next is filled.

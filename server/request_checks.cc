@@ -4,6 +4,7 @@
 #include "proto/packing.h"
 #include "sampler/gather.h"
 #include "sampler/hubs.h"
+#include "server/sample_task.h"
 
 namespace khop {
 namespace {
@@ -21,15 +22,15 @@ absl::StatusOr<size_t> CountOf(const rpc::Integers& packed) {
 
 // Stops at the first step past the limit, so that hubs cost no more than a lawful request.
 absl::Status CheckEdges(const StoredGraph& graph, const rpc::SampleRequest& request) {
-  constexpr size_t kStep = 256;
-  Buffer<Vertex> step;
+  TaskVertices::Step step;
   size_t edges = 0;
   for (const rpc::SampleRequest::Task& task : request.tasks()) {
-    KHOP_ASSIGN_OR_RETURN(Unpacker vertices, Unpacker::Open(task.vertices()));
-    for (size_t skipped = task.skipped_edges(); vertices.remaining() > 0; skipped = 0) {
-      step.clear();
-      vertices.Read(kStep, step);
-      KHOP_ASSIGN_OR_RETURN(const size_t more, CountSampledEdges(graph, SpecOf(task), step));
+    KHOP_ASSIGN_OR_RETURN(TaskVertices left, TaskVertices::Open(task, step));
+    for (size_t skipped = task.skipped_edges(); !left.empty(); skipped = 0) {
+      left.Refill();
+      KHOP_ASSIGN_OR_RETURN(const size_t more,
+                            CountSampledEdges(graph, SpecOf(task), left.step(), left.each()));
+      left.Drop(left.step().size());
       edges += more - std::min(more, skipped);
       KHOP_RETURN_IF_ERROR(AtMost(kMaxCallEdges, edges, "edges or more"));
     }
@@ -39,13 +40,6 @@ absl::Status CheckEdges(const StoredGraph& graph, const rpc::SampleRequest& requ
 
 }  // namespace
 
-SampleSpec SpecOf(const rpc::SampleRequest::Task& task) {
-  return {.relation = task.relation(),
-          .fanout = task.fanout(),
-          .key = task.key(),
-          .with_edge_rows = task.with_edge_rows()};
-}
-
 absl::Status CheckRequest(const StoredGraph& /*graph*/, const rpc::FindRequest& request) {
   return AtMost(kMaxCallRows, request.ids_size(), "ids");
 }
@@ -54,6 +48,9 @@ absl::Status CheckRequest(const StoredGraph& graph, const rpc::SampleRequest& re
   KHOP_RETURN_IF_ERROR(AtMost(kMaxCallTasks, request.tasks_size(), "tasks"));
   size_t rows = 0;
   for (const rpc::SampleRequest::Task& task : request.tasks()) {
+    if (!rpc::SampleRequest::Strategy_IsValid(task.strategy())) {
+      return Invalid("this server has no strategy number ", task.strategy());
+    }
     KHOP_RETURN_IF_ERROR(CheckSpec(graph.schema(), SpecOf(task)));
     if (task.fanout() > kMaxFanout) {
       return Invalid("the fanout ", task.fanout(), " is above the limit of ", kMaxFanout);

@@ -2,7 +2,6 @@
 
 #include "graph/stored_graph.h"
 #include "proto/shard.pb.h"
-#include "sampler/neighbours.h"
 
 // Refuses a request past proto/limits.h, before anything is allocated for its answer. Rows are
 // checked later, as they are read.
@@ -11,7 +10,5 @@ namespace khop {
 absl::Status CheckRequest(const StoredGraph& graph, const rpc::FindRequest& request);
 absl::Status CheckRequest(const StoredGraph& graph, const rpc::SampleRequest& request);
 absl::Status CheckRequest(const StoredGraph& graph, const rpc::GatherRequest& request);
-
-SampleSpec SpecOf(const rpc::SampleRequest::Task& task);
 
 }  // namespace khop

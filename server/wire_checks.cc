@@ -14,7 +14,8 @@ using google::protobuf::FieldDescriptor;
 using google::protobuf::internal::WireFormatLite;
 using google::protobuf::io::CodedInputStream;
 
-// A task has under 16 fields besides its columns, and a column's number takes up to 3 bytes.
+// A task has under 16 fields besides its columns, or under 32 with none. A column's number takes
+// up to 3 bytes.
 constexpr int64_t kMaxFields = kMaxCallTasks * (16 + 3 * kMaxTaskColumns);
 
 // Reads a message without keeping any of it. False if it is malformed or `room` runs out.

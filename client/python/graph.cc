@@ -143,14 +143,12 @@ std::vector<std::string> Graph::TextsOf(int type, const Integers& vertices) cons
 nb::dict Graph::Sample(const Seeds& seeds, const ArrayOptions& options, uint64_t seed) const {
   const Schema& schema = client()->schema();
   const ArrayMaker maker = ValueOf(ArrayMaker::Create(schema, options));
-  Batch batch{.id = {.seed = seed}};
-  return Lender().Lend(*Ask([&](Router& router) -> absl::StatusOr<Batch*> {
-    KHOP_RETURN_IF_ERROR(
-        seeds.Plant({.global_batch_size = seeds.size(), .shuffle = false}, router, batch));
-    KHOP_RETURN_IF_ERROR(BatchBuilder(router, maker.plan()).Grow(batch));
-    maker.Attach(batch);
-    return &batch;
-  }));
+  Batch batch = Ask([&](Router& router) -> absl::StatusOr<Batch> {
+    KHOP_ASSIGN_OR_RETURN(Batch made, SampleOnce(router, seeds, maker.plan(), seed));
+    maker.Attach(made);
+    return made;
+  });
+  return Lender().Lend(batch);
 }
 
 }  // namespace khop::python

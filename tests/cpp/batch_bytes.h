@@ -19,6 +19,7 @@ inline std::string BytesOf(const Batch& batch) {
   for (const VertexSet& type : batch.types) {
     add(type.vertices);
     add(type.ends);
+    if (batch.trees.grows_apart) add(type.trees);
   }
   for (const std::vector<EdgeSet>& hop : batch.hops) {
     for (const EdgeSet& edges : hop) {
@@ -28,6 +29,12 @@ inline std::string BytesOf(const Batch& batch) {
       if (!edges.columns.empty()) add(edges.rows);
       for (const Buffer<std::byte>& column : edges.columns) add(column);
     }
+  }
+  if (batch.trees.grows_apart) add(batch.trees.times);
+  if (batch.links.relation) {
+    for (const auto* ends :
+         {&batch.links.sources, &batch.links.destinations, &batch.links.negatives})
+      add(*ends);
   }
   for (const Buffer<std::byte>& column : batch.columns) add(column);
   return bytes;

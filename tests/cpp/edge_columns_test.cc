@@ -102,7 +102,7 @@ TEST(EdgeColumns, AHubsRowsArriveInManyPieces) {
   ExpectOwnValues(model.relations[0], batch, batch.hops[0][0]);
 }
 
-TEST(EdgeColumns, APlanNeedsThemInEveryRelation) {
+TEST(EdgeColumns, APlanNeedsThemInSomeRelation) {
   const ScratchFolder folder = NewFolder();
   const Schema schema = ModelGraph::Random(1, 1, 20).Store({.out = folder.path()});
   EXPECT_THAT(CheckPlan(schema, {.edge_columns = {"weight"}}),
