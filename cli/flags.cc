@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "tracker/tracker.h"
 
 namespace khop {
@@ -36,12 +37,6 @@ absl::StatusOr<Seconds> ParseSeconds(const std::string& text) {
   double seconds = 0;
   if (absl::SimpleAtod(text, &seconds) && seconds > 0 && seconds <= kWeek) return Seconds(seconds);
   return Invalid("'", text, "' is not a number of seconds above 0 and up to a week");
-}
-
-absl::StatusOr<Layout> ParseLayout(const std::string& text) {
-  if (text == "blocks") return Layout::kBlocks;
-  if (text == "subgraph") return Layout::kSubgraph;
-  return Invalid("'", text, "' is not blocks or subgraph");
 }
 
 absl::StatusOr<std::string> ParseAdvertised(const std::string& text) {
@@ -94,9 +89,32 @@ CLI::Option* AddFanouts(CLI::App& command, std::vector<int64_t>& fanouts) {
 }
 
 void AddLayout(CLI::App& command, Layout& layout) {
-  AddParsed(command, "--layout", layout, ParseLayout,
-            "blocks samples every vertex so far at each hop; subgraph only the new ones")
-      ->default_str("blocks");
+  AddChoice(command, "--layout", layout,
+            std::to_array<std::string_view>({"blocks", "subgraph", "path"}),
+            "What a hop samples: every vertex so far, only the new ones, or those just drawn");
+}
+
+void AddStrategy(CLI::App& command, Strategy& strategy) {
+  AddChoice(command, "--strategy", strategy, kStrategyNames, "How a vertex's edges are chosen");
+}
+
+void AddReplace(CLI::App& command, bool& with_replacement) {
+  command.add_flag("--replace", with_replacement, "Draw with replacement");
+}
+
+void AddDirection(CLI::App& command, Direction& direction) {
+  AddChoice(command, "--direction", direction, std::to_array<std::string_view>({"in", "out"}),
+            "Which of a vertex's edges to follow");
+}
+
+CLI::Option* AddTimes(CLI::App& command, std::vector<std::string>& texts) {
+  const auto split = [](const std::string& text) -> absl::StatusOr<std::vector<std::string>> {
+    return std::vector<std::string>(absl::StrSplit(text, ','));
+  };
+  return AddParsed(command, "--time", texts, split,
+                   "Leave out what is later: one time for each seed or for all, in the unit of the "
+                   "graph's tables or as ISO 8601")
+      ->type_name("T,...");
 }
 
 void AddSeed(CLI::App& command, uint64_t& seed) {

@@ -6,22 +6,11 @@
 
 #include "client/batch_builder.h"
 #include "client/cluster_stats.h"
+#include "client/times.h"
 #include "client/user_ids.h"
 
 namespace khop::python {
 namespace {
-
-template <typename Id>
-std::span<const Id> SpanOf(const Integers& integers) {
-  return {reinterpret_cast<const Id*>(integers.data()), integers.size()};
-}
-
-// Calls `use` with a span of integer ids or of text ids.
-template <typename Use>
-auto WithIds(const Ids& ids, const Use& use) {
-  const auto* const integers = std::get_if<Integers>(&ids);
-  return integers != nullptr ? use(SpanOf<UserId>(*integers)) : use(std::span(std::get<1>(ids)));
-}
 
 std::shared_ptr<const Client> Open(const Source& source) {
   if (!source.tracker.empty()) {
@@ -59,18 +48,6 @@ nb::dict DescribeType(const Schema& schema, const VertexType& type) {
 
 }  // namespace
 
-// A mapped graph never waits, so it needs no thread.
-template <typename Work>
-auto Graph::Ask(const Work& work) const {
-  const std::shared_ptr<const Client>& own = client();
-  const auto ask = [&](const std::stop_token& stop) {
-    Router router(own, {.stop = stop});
-    return work(router);
-  };
-  return ValueOf(own->has_remote_shards() ? Interruptibly(ask)
-                                          : WithoutGil([&] { return ask({}); }));
-}
-
 Graph::Graph(const Source& source)
     : tracker_(source.tracker),
       access_(source.access),
@@ -97,6 +74,19 @@ std::string Graph::Stats() const {
   if (tracker_.empty()) return R"({"servers": []})";
   return Ask([&](Router& /*router*/) { return ReadClusterStats(tracker_, access_); }).ToJson();
 }
+
+template <typename Counts>
+NumpyArray Graph::FromUserTimes(const Counts& counts) const {
+  const Schema& schema = client()->schema();
+  Buffer<std::byte> bytes(counts.size() * sizeof(int64_t));
+  auto* times = reinterpret_cast<int64_t*>(bytes.data());
+  for (const auto count : std::span(counts.data(), counts.size())) {
+    *times++ = ValueOf(FromUserTime(schema, count));
+  }
+  return ToNumpy({.rows = static_cast<int64_t>(counts.size()), .bytes = &bytes});
+}
+template NumpyArray Graph::FromUserTimes(const Integers&) const;
+template NumpyArray Graph::FromUserTimes(const Reals&) const;
 
 Seeds Graph::SeedsOfIds(int type, const Ids& ids) const {
   return Ask([&](Router& router) {

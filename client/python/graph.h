@@ -12,7 +12,20 @@
 namespace khop::python {
 
 using Integers = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Reals = nb::ndarray<const double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using Ids = std::variant<Integers, std::vector<std::string>>;
+
+template <typename Id>
+std::span<const Id> SpanOf(const Integers& integers) {
+  return {reinterpret_cast<const Id*>(integers.data()), integers.size()};
+}
+
+// Calls `use` with a span of integer ids or of text ids.
+template <typename Use>
+auto WithIds(const Ids& ids, const Use& use) {
+  const auto* const integers = std::get_if<Integers>(&ids);
+  return integers != nullptr ? use(SpanOf<UserId>(*integers)) : use(std::span(std::get<1>(ids)));
+}
 
 // A client for Python. Types are the schema's numbers, and failures raise. Threads may share it.
 class Graph {
@@ -21,10 +34,27 @@ class Graph {
 
   const std::shared_ptr<const Client>& client() const { return *client_; }
 
+  // The value of `work(Router&)`, which runs without the GIL. A mapped graph never waits, so it
+  // needs no thread.
+  template <typename Work>
+  auto Ask(const Work& work) const {
+    const std::shared_ptr<const Client>& own = client();
+    const auto ask = [&](const std::stop_token& stop) {
+      Router router(own, {.stop = stop});
+      return work(router);
+    };
+    return ValueOf(own->has_remote_shards() ? Interruptibly(ask)
+                                            : WithoutGil([&] { return ask({}); }));
+  }
+
   // The fingerprint, and lists of `types` and `relations`.
   nb::dict Describe() const;
   // As `khop stats --json`.
   std::string Stats() const;
+
+  // As nanoseconds.
+  template <typename Counts>
+  NumpyArray FromUserTimes(const Counts& counts) const;
 
   Seeds SeedsOfIds(int type, const Ids& ids) const;
   // Without a split, all of the type.
@@ -38,9 +68,6 @@ class Graph {
   nb::dict Sample(const Seeds& seeds, const ArrayOptions& options, uint64_t seed) const;
 
  private:
-  template <typename Work>
-  auto Ask(const Work& work) const;
-
   std::string tracker_;
   Access access_;
   ProcessLocal<std::shared_ptr<const Client>> client_;

@@ -35,6 +35,8 @@ void Check(const absl::Status& status, PyObject* missing) {
   if (status.ok()) return;
   const std::string message =
       absl::StrReplaceAll(status.message(), {{"raise --timeout", "raise `timeout`"},
+                                             {"`in-degree`", "`in_degree`"},
+                                             {"`top-k`", "`top_k`"},
                                              {"check --tracker", "check the tracker"},
                                              {"with --credentials", "with `credentials`"}});
   PyErr_Format(ExceptionFor(status.code(), missing), "%s", message.c_str());

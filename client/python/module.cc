@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "base/resources.h"
+#include "client/python/operations.h"
 #include "client/python/stream.h"
 
 namespace khop::python {
@@ -20,8 +21,9 @@ void Announce(std::string_view line) {
 }
 
 void BindGraph(nb::module_& module) {
-  nb::class_<Graph>(module, "Graph")
-      .def_static("open", [](const Path& path) { return Graph({.graph = path}); })
+  nb::class_<Graph> bound(module, "Graph");
+  BindOperations(bound);
+  bound.def_static("open", [](const Path& path) { return Graph({.graph = path}); })
       .def_static(
           "connect",
           [](const std::string& tracker, const std::string& local_shards, size_t cache_bytes,
@@ -38,6 +40,8 @@ void BindGraph(nb::module_& module) {
       .def("describe", &Graph::Describe)
       .def("stats", &Graph::Stats)
       .def("client_stats", [](const Graph& graph) { return graph.client()->stats().ToJson(); })
+      .def("from_whole_times", &Graph::FromUserTimes<Integers>)
+      .def("from_real_times", &Graph::FromUserTimes<Reals>)
       .def("seeds_of_ids", &Graph::SeedsOfIds)
       .def("seeds_of_split", &Graph::SeedsOfSplit, "type"_a, "split"_a.none(), "in_id_order"_a)
       .def("look_up", &Graph::LookUp)
@@ -50,6 +54,16 @@ void BindOptions(nb::module_& module) {
   nb::enum_<Layout>(module, "Layout")
       .value("blocks", Layout::kBlocks)
       .value("subgraph", Layout::kSubgraph);
+  nb::enum_<Strategy>(module, "Strategy")
+      .value("uniform", Strategy::kUniform)
+      .value("weight", Strategy::kWeight)
+      .value("in_degree", Strategy::kInDegree)
+      .value("top_k", Strategy::kTopK)
+      .value("latest", Strategy::kLatest)
+      .value("labor", Strategy::kLabor);
+  nb::enum_<Direction>(module, "Direction")
+      .value("incoming", Direction::kIncoming)
+      .value("outgoing", Direction::kOutgoing);
   nb::class_<Seeds>(module, "Seeds").def("__len__", &Seeds::size);
   nb::class_<ArrayOptions>(module, "ArrayOptions")
       .def(nb::init<std::vector<int64_t>, Layout, bool, bool, bool>(), "fanouts"_a, "layout"_a,

@@ -49,9 +49,6 @@ def to_pyg(lent: Lent, of_seeds: dict[str, Any], schema: Schema, inputs: InputNo
     vertices[inputs.type_number] |= of_seeds
     for name, attributes in zip(schema.node_types, vertices, strict=True):
         batch[name].update(attributes)
-    for (name, ends), attributes in zip(schema.edge_types.items(), edges, strict=True):
-        # `import_graph` adds both ends to a name that several relations have.
-        plain = name.removeprefix(f"{ends.source}__").removesuffix(f"__{ends.destination}")
-        is_joined = name == f"{ends.source}__{plain}__{ends.destination}"
-        batch[ends.source, plain if is_joined else name, ends.destination].update(attributes)
+    for triple, attributes in zip(schema.triples, edges, strict=True):
+        batch[triple].update(attributes)
     return batch

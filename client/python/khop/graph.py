@@ -5,13 +5,14 @@ import json
 import math
 import os
 import weakref
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
 from khop import _core
+from khop._arguments import EdgeName, relation_number, type_number
 from khop._arrays import (
     Array,
     Layout,
@@ -25,6 +26,7 @@ from khop._arrays import (
     to_numpy,
     to_torch,
 )
+from khop._operations import Operations
 from khop.schema import NodeType, Schema
 
 if TYPE_CHECKING:
@@ -87,15 +89,7 @@ def connect(
     return graph
 
 
-def _place_of(name: str | None, names: Collection[str], argument: str) -> int:
-    if name is None and len(names) > 1:
-        raise ValueError(f"name one `{argument}` of {', '.join(names)}")
-    if name is not None and name not in names:
-        raise KeyError(f"the graph has no {argument} {name}; it has {', '.join(names)}")
-    return 0 if name is None else list(names).index(name)
-
-
-class Graph:
+class Graph(Operations):
     """What `open` and `connect` return. Threads may share it, and a pickled one opens again.
 
     A look-up takes your own ids, and returns a row for each: as a tensor on the CPU if the ids are
@@ -166,12 +160,12 @@ class Graph:
         return self._look_up(number, "targets" if has_targets else "label", ids)
 
     @overload
-    def degrees(self, ids: "Tensor", edge_type: str | None = None) -> "Tensor": ...
+    def degrees(self, ids: "Tensor", edge_type: EdgeName | None = None) -> "Tensor": ...
     @overload
-    def degrees(self, ids: Ids, edge_type: str | None = None) -> Array: ...
-    def degrees(self, ids: "Ids | Tensor", edge_type: str | None = None) -> "Array | Tensor":
+    def degrees(self, ids: Ids, edge_type: EdgeName | None = None) -> Array: ...
+    def degrees(self, ids: "Ids | Tensor", edge_type: EdgeName | None = None) -> "Array | Tensor":
         """How many edges lead into each vertex, not counting self-loops."""
-        place = _place_of(edge_type, self.schema.edge_types, "edge_type")
+        place = relation_number(self.schema, edge_type)
         _, _, destination, _, column = self._described["relations"][place]
         return self._look_up(self._type_number(destination), column, ids)
 
@@ -214,7 +208,7 @@ class Graph:
         return dict(json.loads(self._core.client_stats()))
 
     def _type_number(self, node_type: str | None) -> int:
-        return _place_of(node_type, self.schema.node_types, "node_type")
+        return type_number(self.schema, node_type)
 
     def _type(self, number: int) -> NodeType:
         return list(self.schema.node_types.values())[number]

@@ -1,5 +1,6 @@
 """What a graph holds."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -37,6 +38,11 @@ class Schema:
     node_types: dict[str, NodeType]
     edge_types: dict[str, EdgeType]
 
+    @functools.cached_property
+    def triples(self) -> list[tuple[str, str, str]]:
+        """What PyG calls each of `edge_types`."""
+        return [_triple(name, ends) for name, ends in self.edge_types.items()]
+
     @classmethod
     def _from_core(cls, described: dict[str, Any]) -> Self:
         return cls(
@@ -47,6 +53,13 @@ class Schema:
                 for start, name, end, count, _ in described["relations"]
             },
         )
+
+
+def _triple(name: str, ends: EdgeType) -> tuple[str, str, str]:
+    # `import_graph` adds both ends to a name that several relations have.
+    plain = name.removeprefix(f"{ends.source}__").removesuffix(f"__{ends.destination}")
+    is_joined = name == f"{ends.source}__{plain}__{ends.destination}"
+    return ends.source, plain if is_joined else name, ends.destination
 
 
 def _node_type(described: dict[str, Any]) -> NodeType:

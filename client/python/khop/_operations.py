@@ -1,0 +1,5 @@
+"""A graph's walks and aggregation."""
+
+
+class Operations:
+    """A part of `Graph`."""
