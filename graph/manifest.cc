@@ -33,6 +33,7 @@ void Encode(const VertexType& type, stored::VertexType& out) {
   out.set_table(type.table);
   out.set_id_index_table(type.id_index_table);
   out.set_labels_as_column(type.labels_as_column);
+  out.set_has_unfit_weights(type.has_unfit_weights);
   if (type.text_table) out.set_text_table(*type.text_table);
   out.mutable_classes()->Add(type.classes.begin(), type.classes.end());
   for (const Split& split : type.splits) {
@@ -54,6 +55,8 @@ void Encode(const Relation& relation, stored::Relation& out) {
   out.set_source_type(relation.source_type);
   out.set_destination_type(relation.destination_type);
   out.set_table(relation.table);
+  if (relation.reverse) out.set_reverse(*relation.reverse);
+  out.set_has_unfit_weights(relation.has_unfit_weights);
 }
 
 absl::StatusOr<Table> Decode(const stored::Table& encoded, int chunks) {
@@ -83,6 +86,7 @@ VertexType Decode(const stored::VertexType& encoded) {
                   .id_index_table = encoded.id_index_table(),
                   .classes = {encoded.classes().begin(), encoded.classes().end()}};
   type.labels_as_column = encoded.labels_as_column();
+  type.has_unfit_weights = encoded.has_unfit_weights();
   if (encoded.has_text_table()) type.text_table = encoded.text_table();
   for (const stored::Split& split : encoded.splits()) {
     type.splits.push_back({split.name(), split.table()});
@@ -92,6 +96,15 @@ VertexType Decode(const stored::VertexType& encoded) {
                                   name.category(), name.width()});
   }
   return type;
+}
+
+Relation Decode(const stored::Relation& encoded) {
+  return {.name = encoded.name(),
+          .source_type = encoded.source_type(),
+          .destination_type = encoded.destination_type(),
+          .table = encoded.table(),
+          .reverse = encoded.has_reverse() ? std::optional(encoded.reverse()) : std::nullopt,
+          .has_unfit_weights = encoded.has_unfit_weights()};
 }
 
 // Whether `table` exists and has one `type` per row in `column`.
@@ -105,12 +118,17 @@ bool HasScalars(const Schema& schema, int table, std::string_view column, Dtype 
 // Whether the columns that vertices and edges may have are as the format says.
 bool HasSoundColumns(const Table& table) {
   return std::ranges::all_of(table.columns, [](const Column& column) {
+    constexpr std::array kOfInt64 = {kIdColumn, kTimeColumn, kVisibleFromColumn, kWeightSumColumn,
+                                     kDegreeSumColumn};
     const auto holds = [&](Dtype type) { return column.type == type && column.width == 1; };
     if (column.name == kFeaturesColumn) return std::ranges::contains(kFeatureTypes, column.type);
     if (column.name == kTargetsColumn) return column.type == Dtype::kFloat32;
     if (column.name == kLabelColumn) return holds(Dtype::kInt32);
     if (column.name == kWeightColumn) return holds(Dtype::kFloat32);
-    return column.name != kTimeColumn || holds(Dtype::kInt64);
+    if (column.name == kWeightAliasColumn) {
+      return column.type == Dtype::kInt64 && column.row_bytes() == sizeof(Alias);
+    }
+    return !std::ranges::contains(kOfInt64, column.name) || holds(Dtype::kInt64);
   });
 }
 
@@ -154,6 +172,30 @@ bool IsComplete(const Schema& schema, const Relation& relation) {
          HasSoundColumns(schema.tables[relation.table]);
 }
 
+// A relation and its reverse name each other, and users see at least one of them.
+bool HasSoundReverse(const Schema& schema, int index) {
+  const Relation& relation = schema.StoredRelation(index);
+  if (!relation.reverse) return index < schema.relations.size();
+  if (*relation.reverse < 0 || *relation.reverse >= schema.stored_relations()) return false;
+  const Relation& reverse = schema.StoredRelation(*relation.reverse);
+  return reverse.reverse == index && std::min(index, *relation.reverse) < schema.relations.size() &&
+         reverse.source_type == relation.destination_type &&
+         reverse.destination_type == relation.source_type;
+}
+
+absl::Status CheckRelations(const Schema& schema) {
+  for (int index = 0; index < schema.stored_relations(); ++index) {
+    const Relation& relation = schema.StoredRelation(index);
+    if (!IsComplete(schema, relation)) {
+      return Damaged("the relation '", relation.name, "' lacks a table or a column");
+    }
+    if (!HasSoundReverse(schema, index)) {
+      return Damaged("the relation '", relation.name, "' does not match its reverse");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Schema> Decode(const stored::Manifest& manifest) {
   Schema schema;
   schema.chunk_digests.assign(manifest.chunk_digests().begin(), manifest.chunk_digests().end());
@@ -173,12 +215,15 @@ absl::StatusOr<Schema> Decode(const stored::Manifest& manifest) {
     }
   }
   for (const stored::Relation& relation : manifest.relations()) {
-    schema.relations.push_back(
-        {relation.name(), relation.source_type(), relation.destination_type(), relation.table()});
-    if (!IsComplete(schema, schema.relations.back())) {
-      return Damaged("the relation '", relation.name(), "' lacks a table or a column");
-    }
+    schema.relations.push_back(Decode(relation));
   }
+  for (const stored::Relation& relation : manifest.outgoing()) {
+    schema.outgoing.push_back(Decode(relation));
+  }
+  KHOP_RETURN_IF_ERROR(CheckRelations(schema));
+  if (manifest.time_unit() < 0) return Damaged("the manifest's unit of time is negative");
+  schema.time_unit = manifest.time_unit();
+  schema.has_fractional_times = manifest.has_fractional_times();
   return schema;
 }
 
@@ -189,6 +234,9 @@ std::string EncodeManifest(const Schema& schema) {
   for (const Table& table : schema.tables) Encode(table, *manifest.add_tables());
   for (const VertexType& type : schema.types) Encode(type, *manifest.add_types());
   for (const Relation& relation : schema.relations) Encode(relation, *manifest.add_relations());
+  for (const Relation& relation : schema.outgoing) Encode(relation, *manifest.add_outgoing());
+  manifest.set_time_unit(schema.time_unit);
+  manifest.set_has_fractional_times(schema.has_fractional_times);
   manifest.mutable_chunk_digests()->Add(schema.chunk_digests.begin(), schema.chunk_digests.end());
   stored::ManifestFile file;
   file.set_format_version(kFormatVersion);

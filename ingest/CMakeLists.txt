@@ -8,8 +8,8 @@ find_library(METIS_LIBRARY metis REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 
 khop_library(khop_ingest
-  SOURCES array.cc blueprint.cc generate.cc halves.cc id_list.cc import.cc incoming.cc placement.cc
-          result_table.cc store.cc stored_tables.cc
+  SOURCES aliases.cc array.cc blueprint.cc edge_tables.cc generate.cc halves.cc id_list.cc import.cc
+          incoming.cc placement.cc result_table.cc reverses.cc store.cc vertex_tables.cc
           columns/attributes.cc columns/categories.cc columns/id_cells.cc columns/id_map.cc
           columns/label_columns.cc columns/label_kinds.cc columns/names.cc columns/numbers.cc
           columns/roles.cc

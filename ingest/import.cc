@@ -36,15 +36,9 @@ absl::StatusOr<InputGraph> ReadGraph(const GraphSource& source, const ReadContex
   for (VertexReader& type : types) KHOP_RETURN_IF_ERROR(type.ReadTables());
   InputGraph graph;
   for (const EdgeSource& edges : source.relations) {
-    KHOP_ASSIGN_OR_RETURN(std::vector<InputEdges> relations,
+    KHOP_ASSIGN_OR_RETURN(graph.relations.emplace_back(),
                           ReadEdges(edges, types[edges.source_type].ids(),
                                     types[edges.destination_type].ids(), context));
-    for (InputEdges& relation : relations) {
-      if (std::ranges::contains(graph.relations, relation.name, &InputEdges::name)) {
-        return Invalid("two relations would be named ", relation.name, "; rename one");
-      }
-      graph.relations.push_back(std::move(relation));
-    }
   }
   for (VertexReader& type : types) {
     KHOP_ASSIGN_OR_RETURN(graph.types.emplace_back(), std::move(type).Finish(types.size() == 1));

@@ -16,14 +16,17 @@ namespace {
 constexpr int kBucketBits = 10;
 constexpr size_t kBuckets = 1 << kBucketBits;
 
-// The destination above the source. An edge with attributes has its row below both.
+// The destination above the source. An edge with attributes or an id has its row below both.
 using Bare = uint64_t;
 using Attributed = hwy::uint128_t;
+// Marks the row of a mirror, which so gives way to an edge that was listed in that direction.
+constexpr uint64_t kMirrored = uint64_t{1} << 63;
 
 uint64_t EndsOf(Bare entry) { return entry; }
 uint64_t EndsOf(Attributed entry) { return entry.hi; }
 InputRow SourceOf(auto entry) { return static_cast<InputRow>(EndsOf(entry)); }
 InputRow DestinationOf(auto entry) { return EndsOf(entry) >> 32; }
+uint64_t RowOf(Attributed entry) { return entry.lo & ~kMirrored; }
 
 std::partial_ordering Compare(const Attributes& of, uint64_t a, uint64_t b) {
   if (!of.times.empty() && of.times[a] != of.times[b]) return of.times[a] <=> of.times[b];
@@ -42,7 +45,7 @@ void ForEachEdge(const InputEdges& edges, size_t stripe, size_t stripes, const a
     const InputRow to = edges.destinations[row];
     if (to == kNoRow) continue;
     visit(from, to, row);
-    if (edges.undirected && from != to) visit(to, from, row);
+    if (edges.undirected && from != to) visit(to, from, row | kMirrored);
   }
 }
 
@@ -113,7 +116,8 @@ void SortParallelEdges(std::span<Attributed> entries, const Attributes& attribut
     const auto end =
         std::find_if(begin, entries.end(), [&](Attributed entry) { return entry.hi != begin->hi; });
     std::sort(begin, end, [&](Attributed a, Attributed b) {
-      return std::is_lt(Compare(attributes, a.lo, b.lo));
+      const std::partial_ordering order = Compare(attributes, RowOf(a), RowOf(b));
+      return std::is_eq(order) ? a.lo < b.lo : std::is_lt(order);
     });
     begin = end;
   }
@@ -129,7 +133,8 @@ EdgeCensus Tidy(const InputEdges& edges, std::span<Entry>& bucket) {
   for (const Entry entry : bucket) {
     bool repeats = kept > 0 && EndsOf(entry) == EndsOf(bucket[kept - 1]);
     if constexpr (std::is_same_v<Entry, Attributed>) {
-      repeats = repeats && std::is_eq(Compare(*edges.attributes, entry.lo, bucket[kept - 1].lo));
+      repeats =
+          repeats && std::is_eq(Compare(*edges.attributes, RowOf(entry), RowOf(bucket[kept - 1])));
     }
     // Of an edge and its mirror, one counts.
     const int counts = !edges.undirected || SourceOf(entry) <= DestinationOf(entry) ? 1 : 0;
@@ -148,7 +153,7 @@ EdgeCensus Tidy(const InputEdges& edges, std::span<Entry>& bucket) {
 IncomingEdges::IncomingEdges(InputEdges edges, size_t destinations,
                              const ProgressObserver& observer)
     : input_(std::move(edges)), offsets_(destinations + 1, 0) {
-  if (attributes().empty()) {
+  if (attributes().empty() && !with_ids()) {
     Build<Bare>(observer);
   } else {
     Build<Attributed>(observer);
@@ -195,11 +200,11 @@ void IncomingEdges::Append(std::vector<std::span<Entry>>& buckets, Phase& phase)
   std::vector<uint64_t> starts = {sources_.size()};
   for (const std::span<Entry> bucket : buckets) starts.push_back(starts.back() + bucket.size());
   sources_.resize(starts.back());
-  if constexpr (std::is_same_v<Entry, Attributed>) attribute_rows_.resize(starts.back());
+  if constexpr (std::is_same_v<Entry, Attributed>) rows_.resize(starts.back());
   tbb::parallel_for(size_t{0}, buckets.size(), [&](size_t bucket) {
     uint64_t edge = starts[bucket];
     for (const Entry entry : buckets[bucket]) {
-      if constexpr (std::is_same_v<Entry, Attributed>) attribute_rows_[edge] = entry.lo;
+      if constexpr (std::is_same_v<Entry, Attributed>) rows_[edge] = RowOf(entry);
       sources_[edge++] = SourceOf(entry);
     }
   });

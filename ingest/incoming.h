@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "ingest/input_graph.h"
@@ -17,7 +18,7 @@ struct EdgeCensus {
 };
 
 // One relation's edges by destination, in the input's numbering. Each list ascends by source, and
-// then by attributes.
+// then by attributes and input row.
 class IncomingEdges {
  public:
   // Undirected, each distinct edge is kept once in either direction and a self-loop once.
@@ -29,15 +30,30 @@ class IncomingEdges {
   int destination_type() const { return input_.destination_type; }
   bool is_symmetric() const { return input_.undirected; }
   const Attributes& attributes() const { return *input_.attributes; }
+  bool with_ids() const { return input_.with_ids; }
+  bool with_neighbour_degrees() const { return input_.with_neighbour_degrees; }
   const EdgeCensus& census() const { return census_; }
 
   // Destination d has the sources [offsets[d], offsets[d + 1]).
   std::span<const uint64_t> offsets() const { return offsets_; }
   std::span<const InputRow> sources() const { return sources_; }
-  // Beside `sources`, each edge's row in `attributes`. Empty if there are none.
-  std::span<const uint64_t> attribute_rows() const { return attribute_rows_; }
+  // Beside `sources`, each edge's row in the input. Only kept for attributes or ids.
+  std::span<const uint64_t> rows() const { return rows_; }
   std::span<const InputRow> Of(InputRow destination) const {
     return {sources_.data() + offsets_[destination], sources_.data() + offsets_[destination + 1]};
+  }
+  // Its edges, not counting self-loops.
+  size_t DegreeOf(InputRow destination) const {
+    const std::span<const InputRow> list = Of(destination);
+    if (census_.self_loops == 0) return list.size();
+    return list.size() - std::ranges::equal_range(list, destination).size();
+  }
+  // Whether `holds` is true of an attribute's value for some edge that was not dropped.
+  template <typename T>
+  bool AnyKept(const Array<T>& values, const auto& holds) const {
+    // The first pass reads in order, and nearly always settles it.
+    return std::ranges::any_of(values, holds) &&
+           std::ranges::any_of(rows_, [&](uint64_t row) { return holds(values[row]); });
   }
 
  private:
@@ -52,7 +68,7 @@ class IncomingEdges {
   EdgeCensus census_;
   Array<uint64_t> offsets_;
   Array<InputRow> sources_;
-  Array<uint64_t> attribute_rows_;
+  Array<uint64_t> rows_;
 };
 
 }  // namespace khop

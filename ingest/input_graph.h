@@ -62,9 +62,14 @@ struct Attributes {
   Matrix features;
   Array<float> weights;
   Array<int64_t> times;
+  // Nanoseconds in the unit that the user counts them in.
+  int64_t time_unit = 1'000'000'000;
 
   bool empty() const { return features.values.empty() && weights.empty() && times.empty(); }
 };
+
+// Nothing can be drawn in proportion to such a weight.
+inline bool IsUnfitWeight(float weight) { return weight < 0 || !std::isfinite(weight); }
 
 // Each array but `ids` is either empty or has an entry for every vertex.
 struct InputVertices {
@@ -102,6 +107,13 @@ struct InputEdges {
   Array<InputRow> destinations;
   // A relation shares them with its reverse.
   std::shared_ptr<const Attributes> attributes = std::make_shared<Attributes>();
+  // Each adds the edges turned round, unless they are there: as the relation NAME_reverse, or else
+  // hidden from users.
+  bool with_reverse = false;
+  bool with_outgoing = false;
+  // Each adds a column, also to the reverse.
+  bool with_ids = false;
+  bool with_neighbour_degrees = false;
 };
 
 struct InputGraph {

@@ -96,7 +96,9 @@ void AttributeColumns::MoveTo(Attributes& attributes, const RowChoice& choice) &
                                std::move(categories_).Finish(choice, category_names_));
   attributes.features = SideBySide(std::move(attributes.features), std::move(features));
   if (!weights_.empty()) attributes.weights = choice.Gather<float>(std::move(weights_), 0);
-  if (!times_.empty()) attributes.times = choice.Gather(std::move(times_), kNoTime);
+  if (times_.empty()) return;
+  attributes.times = choice.Gather(std::move(times_), kNoTime);
+  attributes.time_unit = source_.time_unit.value_or(kNanosecondsPerSecond);
 }
 
 absl::Status ReviewTimes(const TableSource& source, std::span<const int64_t> times, Words& notes) {

@@ -235,19 +235,15 @@ absl::Status DeclareVertices(const EdgeSource& source, VertexIds* from, VertexId
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<InputEdges>> ReadEdges(const EdgeSource& source, VertexIds& from,
-                                                  VertexIds& to, const ReadContext& context) {
-  std::vector<InputEdges> relations(1);
-  KHOP_ASSIGN_OR_RETURN(relations[0], EdgeReader(source, from, to, context).Read());
-  if (&from == &to || !std::exchange(relations[0].undirected, false)) return relations;
-  InputEdges back{.name = source.name + "_reverse",
-                  .source_type = source.destination_type,
-                  .destination_type = source.source_type,
-                  .attributes = relations[0].attributes};
-  back.sources.append(relations[0].destinations);
-  back.destinations.append(relations[0].sources);
-  relations.push_back(std::move(back));
-  return relations;
+absl::StatusOr<InputEdges> ReadEdges(const EdgeSource& source, VertexIds& from, VertexIds& to,
+                                     const ReadContext& context) {
+  KHOP_ASSIGN_OR_RETURN(InputEdges edges, EdgeReader(source, from, to, context).Read());
+  edges.with_reverse = source.with_reverse;
+  edges.with_outgoing = source.with_outgoing;
+  edges.with_ids = source.with_ids;
+  edges.with_neighbour_degrees = source.with_neighbour_degrees;
+  if (&from != &to) edges.with_reverse |= std::exchange(edges.undirected, false);
+  return edges;
 }
 
 }  // namespace khop

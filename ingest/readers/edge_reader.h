@@ -9,8 +9,8 @@ namespace khop {
 absl::Status DeclareVertices(const EdgeSource& source, VertexIds* from, VertexIds* to);
 
 // Reads one relation. `from` and `to` may be one object. Between two types, an undirected relation
-// gives a second one that runs back.
-absl::StatusOr<std::vector<InputEdges>> ReadEdges(const EdgeSource& source, VertexIds& from,
-                                                  VertexIds& to, const ReadContext& context);
+// becomes a directed one with a reverse.
+absl::StatusOr<InputEdges> ReadEdges(const EdgeSource& source, VertexIds& from, VertexIds& to,
+                                     const ReadContext& context);
 
 }  // namespace khop

@@ -71,6 +71,10 @@ struct EdgeSource : TableSource {
   Paths weight_files, time_files;
   ColumnChoice source, destination;
   std::optional<bool> undirected;
+  bool with_reverse = false;
+  bool with_outgoing = false;
+  bool with_ids = false;
+  bool with_neighbour_degrees = false;
   // For a layout whose files look the same either way.
   bool needs_direction = false;
 };

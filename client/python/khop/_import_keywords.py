@@ -36,6 +36,9 @@ _PAIRS = [
 _OPPOSITE = {one: other for pair in _PAIRS for one, other in itertools.permutations(pair)}
 _SWITCHES = {*_OPPOSITE, "force", "no_quotes", "split_by_time"}
 _SWITCHES |= {"keep_class_numbers", "labels_as_column"}
+_SWITCHES |= {"outgoing", "reverse", "edge_ids", "neighbour_degrees"}
+# Python's keywords are spelled as PyG's are.
+_RESPELLED = {"neighbor_degrees": "neighbour_degrees"}
 _FLAGS_WITH_VALUES = """
     categorical delimiter dst edge_categorical edge_features empty_ids encoding feature_type
     features fold id id_type ignore label label_kind list_separator match memory missing node_time
@@ -57,13 +60,14 @@ _FLAG_IN_MESSAGE = re.compile(
 
 def flag_of(keyword: str) -> str:
     """The same for any two keywords that would settle the same thing."""
+    keyword = _RESPELLED.get(keyword, keyword)
     return FLAG_OF_INPUT.get(keyword) or min(keyword, _OPPOSITE.get(keyword, keyword))
 
 
 def sort_by_part(given: Mapping[str, Any]) -> dict[Part, Keywords]:
     """Checks the keywords, and gives each value of a dictionary to the part that its key names."""
     parts: dict[Part, Keywords] = {None: {}}
-    known = FLAGS | FLAG_OF_INPUT.keys()
+    known = FLAGS | FLAG_OF_INPUT.keys() | _RESPELLED.keys()
     for keyword, values in given.items():
         if keyword not in known:
             close = difflib.get_close_matches(keyword, known, n=1)
@@ -74,13 +78,14 @@ def sort_by_part(given: Mapping[str, Any]) -> dict[Part, Keywords]:
                 _check_key(keyword, part)
             if value is None:
                 continue
+            name = _RESPELLED.get(keyword, keyword)
             own = parts.setdefault(part, {})
             for rival in own:
                 if flag_of(rival) == flag_of(keyword):
                     raise TypeError(f"pass {rival} or {keyword}, not both")
-            if keyword in _SWITCHES and not isinstance(value, bool | np.bool_):
+            if name in _SWITCHES and not isinstance(value, bool | np.bool_):
                 raise TypeError(f"{keyword} must be True or False, not {value!r}")
-            own[keyword] = value
+            own[name] = value
     return parts
 
 

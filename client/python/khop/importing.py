@@ -68,7 +68,8 @@ def import_graph(
         force: Replace the graph that `out` holds.
         **keywords: `num_nodes`, `train_mask`, `val_mask`, `test_mask`, `edge_weight`, `edge_attr`,
             `edge_time` and `node_time`, as in PyG; and every flag of `khop import`, as in
-            `undirected=True` or `categorical=["town", "kind"]`.
+            `undirected=True` or `categorical=["town", "kind"]`. Some ways to sample need
+            `outgoing=True`, `reverse=True`, `edge_ids=True` or `neighbor_degrees=True`.
 
     Raises:
         TypeError: A keyword is unknown, or its value is of no type that import takes.
