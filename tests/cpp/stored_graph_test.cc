@@ -6,6 +6,7 @@
 #include "base/mapping_faults.h"
 #include "graph/checksum.h"
 #include "graph/manifest.h"
+#include "ingest/store.h"
 #include "tests/cpp/batch_bytes.h"
 #include "tests/cpp/support.h"
 
@@ -194,6 +195,56 @@ TEST_F(StoredGraphTest, AManifestThatPointsNowhereIsRefused) {
   Schema broken = schema_;
   broken.relations[0].table = 99;
   EXPECT_THAT(DecodeManifest(EncodeManifest(broken)).status(), FailsWith("lacks a table"));
+}
+
+TEST(ManifestTest, WhatSamplersTrustIsChecked) {
+  InputGraph input;
+  for (const char* const name : {"user", "item"}) {
+    InputVertices& type = input.types.emplace_back(name);
+    type.ids.push_back(UserId{7});
+    type.attributes.weights.push_back(1);
+    type.attributes.times.push_back(5);
+  }
+  for (const char* const name : {"buys", "sees"}) {
+    InputEdges edges{.name = name,
+                     .destination_type = 1,
+                     .with_outgoing = true,
+                     .with_ids = true,
+                     .with_neighbour_degrees = true};
+    edges.sources.push_back(0);
+    edges.destinations.push_back(0);
+    input.relations.push_back(std::move(edges));
+  }
+  const ScratchFolder folder = NewFolder();
+  const Schema sound = Must(StoreGraph(std::move(input), {.out = folder.path() / "graph"})).schema;
+  ASSERT_EQ(Must(sound.Along(1, Direction::kOutgoing)), 3);
+  const auto decoded = [&](const auto& change) {
+    Schema schema = sound;
+    change(schema);
+    return DecodeManifest(EncodeManifest(schema)).status();
+  };
+  for (const std::optional<int> reverse : std::vector<std::optional<int>>{{}, -1, 0, 1, 3, 4}) {
+    EXPECT_THAT(decoded([&](Schema& schema) { schema.relations[0].reverse = reverse; }),
+                FailsWith("does not match its reverse"));
+  }
+  EXPECT_THAT(decoded([](Schema& schema) { schema.outgoing[0].source_type = 0; }),
+              FailsWith("does not match its reverse"));
+  EXPECT_THAT(decoded([](Schema& schema) { schema.outgoing[1].table = 99; }),
+              FailsWith("lacks a table"));
+  EXPECT_THAT(decoded([](Schema& schema) { schema.time_unit = -1; }), FailsWith("unit of time"));
+  const int edges = sound.outgoing[0].table;
+  for (const auto& [table, name] : {std::pair(edges, kIdColumn),
+                                    {edges, kDegreeSumColumn},
+                                    {edges, kVisibleFromColumn},
+                                    {sound.types[0].table, kWeightAliasColumn}}) {
+    const int column = sound.tables[table].FindColumn(name).value();
+    EXPECT_THAT(decoded([&](Schema& schema) { ++schema.tables[table].columns[column].width; }),
+                FailsWith("lacks a table or a column"));
+    EXPECT_THAT(decoded([&](Schema& schema) {
+                  schema.tables[table].columns[column].type = Dtype::kFloat32;
+                }),
+                FailsWith("lacks a table or a column"));
+  }
 }
 
 TEST_F(StoredGraphTest, ReplacingAGraphDoesNotDisturbItsReaders) {

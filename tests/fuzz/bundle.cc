@@ -106,6 +106,28 @@ p1 p2
 p2  p9
 )";
 
+constexpr std::string_view kForSamplers = R"(@@graph.toml
+edge-ids = true
+neighbour-degrees = true
+time-unit = "ms"
+[nodes]
+user = { files = "users.csv", node-weight = "visits" }
+item = {}
+[edges]
+buys = { files = "edges.csv", from = "user", to = "item", reverse = true }
+knows = { files = "edges.csv", from = "user", to = "user", outgoing = true }
+@@users.csv
+id,visits,time
+1,0,5
+2,1e-30,
+3,7,2.5
+@@edges.csv
+src,dst,weight,time
+1,2,0.5,3
+3,2,0,1
+2,1,4,9
+)";
+
 constexpr std::string_view kSpreadsheet = R"(@@graph.toml
 decimal-comma = true
 encoding = "cp1252"
@@ -211,8 +233,8 @@ std::string Npy(std::string_view type, std::string_view shape, std::string_view 
 
 std::vector<std::string> SampleBundles() {
   std::vector<std::string> bundles;
-  for (const std::string_view text :
-       {kPlain, kTyped, kSpreadsheet, kMatrixMarket, kKonect, kIndexLists, kGraphLearn, kParts}) {
+  for (const std::string_view text : {kPlain, kTyped, kSpreadsheet, kMatrixMarket, kKonect,
+                                      kIndexLists, kGraphLearn, kParts, kForSamplers}) {
     bundles.emplace_back(text);
   }
   bundles.push_back(absl::StrCat("@@edge_index.npy\n", Npy("|u1", "2, 3", "\0\1\2\1\2\0"sv),

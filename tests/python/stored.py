@@ -41,16 +41,33 @@ class Stored:
         content = (Path(folder) / "manifest").read_bytes().removeprefix(b"KHOPGRF\n")
         outer = messages()["khop.stored.ManifestFile"].FromString(content)
         self.fingerprint = outer.fingerprint
-        manifest = messages()["khop.stored.Manifest"].FromString(outer.manifest)
+        self.manifest = manifest = messages()["khop.stored.Manifest"].FromString(outer.manifest)
         self._tables = read_tables(Path(folder), manifest)
         self.classes = {each.name: list(each.classes) for each in manifest.types}
         self.vertices = {each.name: self._read_type(each) for each in manifest.types}
-        self.edges = {
-            each.name: self._read_relation(each, list(self.vertices)) for each in manifest.relations
-        }
+        self.edges = {each.name: self._read_relation(each) for each in manifest.relations}
 
     def column(self, name, kind="node"):
         return {id_: values.get(name) for id_, values in self.vertices[kind].items()}
+
+    def table(self, name):
+        """Each column as an array in the stored order, with one dimension if its width is 1."""
+        columns = {column: np.concatenate(parts) for column, parts in self._tables[name].items()}
+        return {
+            column: each[:, 0] if each.shape[1] == 1 else each for column, each in columns.items()
+        }
+
+    def edge_table(self, relation):
+        """The columns of one of the manifest's relations, with `destination` beside `source`."""
+        end = self.manifest.types[relation.destination_type].name
+        ends = self._tables[f"vertices:{end}"][f"ends:{relation.name}"]
+        counts = np.concatenate([np.diff(each[:, 0].astype(int), prepend=0) for each in ends])
+        destinations = np.repeat(np.arange(len(counts)), counts)
+        return self.table(f"edges:{relation.name}") | {"destination": destinations}
+
+    def ids(self, type_number):
+        """By vertex number."""
+        return [*self.vertices[self.manifest.types[type_number].name]]
 
     def _rows(self, table, column):
         rows = np.concatenate(self._tables[table][column])
@@ -77,18 +94,12 @@ class Stored:
         assert len(set(ids)) == len(ids)
         return dict(zip(ids, vertices, strict=True))
 
-    def _read_relation(self, relation, types):
-        start, end = types[relation.source_type], types[relation.destination_type]
-        ends = self._tables[f"vertices:{end}"][f"ends:{relation.name}"]
-        counts = np.concatenate([np.diff(each[:, 0].astype(int), prepend=0) for each in ends])
-        table, sources, targets = (
-            f"edges:{relation.name}",
-            [*self.vertices[start]],
-            [*self.vertices[end]],
-        )
+    def _read_relation(self, relation):
+        table, edges = f"edges:{relation.name}", self.edge_table(relation)
+        sources, targets = self.ids(relation.source_type), self.ids(relation.destination_type)
         columns = [
-            [sources[number] for number in self._rows(table, "source")],
-            [targets[number] for number in np.repeat(np.arange(len(counts)), counts)],
+            [sources[number] for number in edges["source"]],
+            [targets[number] for number in edges["destination"]],
         ]
         columns += [
             self._rows(table, each)

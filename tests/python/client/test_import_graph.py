@@ -170,6 +170,47 @@ def test_times_with_fractions_are_seconds_and_dates_are_dates():
     assert rows(stored(num_nodes=2, node_time=days), "time") == [86_400 * 10**9, -(2**63)]
 
 
+@pytest.mark.parametrize(
+    ("times", "unit", "has_fractions"),
+    [([3], 1, False), ([1.5], 10**9, True), (np.array(["2024-01-02"], "M8[D]"), 10**9, False)],
+)
+def test_the_graph_knows_the_unit_of_its_times(times, unit, has_fractions):
+    manifest = stored(edge_index=[[0], [1]], edge_time=times).manifest
+    assert (manifest.time_unit, manifest.has_fractional_times) == (unit, has_fractions)
+
+
+@pytest.mark.parametrize("kind", ["data", "hetero", "arrays", "frame", "frames", "path"])
+def test_the_keywords_for_samplers_hold_for_any_input(kind):
+    frame = pd.DataFrame(PAIRS, columns=["src", "dst"])
+    frame.to_csv("edges.csv", index=False)
+    relation = ("node", "edge", "node")
+    given = {
+        "data": {"data": Data(x=X, edge_index=EDGE_INDEX)},
+        "hetero": {"data": HeteroData({"node": {"x": X}, relation: {"edge_index": EDGE_INDEX}})},
+        "arrays": {"edge_index": EDGE_INDEX},
+        "frame": {"edges": frame, "directed": True},
+        "frames": {"edges": {relation: frame}, "directed": True},
+        "path": {"data": "edges.csv", "directed": True},
+    }[kind]
+    graph = stored(**given, outgoing=True, edge_ids=True, neighbor_degrees=True, reverse=False)
+    assert graph.edges == {"edge": PAIRS}
+    (outgoing,) = graph.manifest.outgoing
+    assert {"id", "degree_sum"} <= graph.edge_table(outgoing).keys()
+
+
+def test_a_relation_may_have_keywords_of_its_own():
+    buys, knows = ("user", "buys", "item"), ("user", "knows", "user")
+    graph = stored(
+        edge_index={buys: [[0], [1]], knows: [[0], [2]]},
+        reverse={knows: True},
+        neighbor_degrees={buys: True},
+    )
+    assert graph.edges == {"buys": [(0, 1)], "knows": [(0, 2)], "knows_reverse": [(2, 0)]}
+    assert [name for name in graph.edges if "degree_sum" in graph.table(f"edges:{name}")] == [
+        "buys"
+    ]
+
+
 def test_a_fold_is_chosen_from_the_masks_that_have_several():
     data = Data(x=X, train_mask=torch.stack([mask(0), mask(1, 2)], dim=1), test_mask=mask(4))
     assert rows(stored(data, fold=1), "split") == [None, "train", "train", None, "test"]

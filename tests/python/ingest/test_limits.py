@@ -43,7 +43,8 @@ def large(tmp_path_factory):
 @within_a_data_limit
 @pytest.mark.parametrize("ids", ["integer", "text"])
 def test_an_import_that_spills_gives_the_same_graph(large, ids):
-    command = ["khop", "import", large, "--undirected", "--id-type", ids, "--out"]
+    command = ["khop", "import", large, "--undirected", "--id-type", ids]
+    command += ["--edge-ids", "--neighbour-degrees", "--out"]
     tight = limited(resource.RLIMIT_DATA, 200 << 20)
     assert "out of memory" in error(spawn(*command, "roomy", "--memory", "8G", **tight))
     output(spawn(*command, "roomy", "--memory", "8G"))
