@@ -22,7 +22,8 @@ set_source_files_properties(command.cc PROPERTIES
 
 # A server starts without loading Arrow or LibTorch, so those commands are executables of their own.
 add_executable(khop
-  khop_main.cc bench.cc children.cc credentials.cc info.cc run.cc sample.cc serve.cc stats.cc
+  khop_main.cc bench.cc children.cc credentials.cc info.cc run.cc sample.cc sample_text.cc
+  serve.cc stats.cc
   stats_text.cc)
 target_link_libraries(khop PRIVATE khop_cli khop_warnings glog::glog nlohmann_json::nlohmann_json)
 

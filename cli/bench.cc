@@ -53,6 +53,9 @@ Action DefineBench(CLI::App& command) {
   options.loading.plan.fanouts = {15, 10, 5};
   AddFanouts(command, options.loading.plan.fanouts);
   AddLayout(command, options.loading.plan.layout);
+  AddStrategy(command, options.loading.plan.strategy);
+  AddReplace(command, options.loading.plan.with_replacement);
+  AddDirection(command, options.loading.plan.direction);
   command.add_option("--batch-size", flags->batch_size, "Seeds per batch of this rank")
       ->transform(Between(1, kMaxCount));
   command.add_option("--batches", options.batches, "Batches to time")

@@ -13,7 +13,7 @@ foreach(source ${sources})
 endforeach()
 
 nanobind_add_module(_core NOSTRIP NB_SUPPRESS_WARNINGS NB_DOMAIN khop
-  graph.cc interpreter.cc lending.cc module.cc operations.cc stream.cc)
+  description.cc graph.cc inputs.cc interpreter.cc lending.cc module.cc operations.cc stream.cc)
 target_link_libraries(_core PRIVATE khop_client khop_warnings)
 target_compile_definitions(_core PRIVATE KHOP_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")

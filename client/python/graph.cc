@@ -1,11 +1,10 @@
 #include "client/python/graph.h"
 
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
-#include <nanobind/stl/vector.h>
+#include <algorithm>
 
 #include "client/batch_builder.h"
 #include "client/cluster_stats.h"
+#include "client/python/inputs.h"
 #include "client/times.h"
 #include "client/user_ids.h"
 
@@ -25,50 +24,30 @@ std::shared_ptr<const Client> Open(const Source& source) {
       PyExc_FileNotFoundError);
 }
 
-nb::dict DescribeType(const Schema& schema, const VertexType& type) {
-  const Table& table = schema.tables[type.table];
-  const nb::dict columns;
-  for (const Column& column : table.columns) {
-    columns[column.name.c_str()] = nb::make_tuple(NameOf(column.type), column.width);
-  }
-  const nb::dict splits;
-  for (const Split& split : type.splits)
-    splits[split.name.c_str()] = schema.tables[split.table].rows();
-  nb::list feature_names;
-  for (const FeatureName& name : type.feature_names) feature_names.append(name.ToString());
-  nb::dict described;
-  described["name"] = type.name;
-  described["count"] = table.rows();
-  described["columns"] = columns;
-  described["splits"] = splits;
-  described["feature_names"] = feature_names;
-  described["classes"] = type.classes;
-  return described;
+// As a batch's `n_id` has them.
+absl::StatusOr<Buffer<std::byte>> ReadNumbers(Router& router, int type,
+                                              std::span<const Vertex> vertices) {
+  const VertexType& stored = router.schema().types[type];
+  if (!stored.text_table) return router.Read<std::byte>(stored.table, kIdColumn, vertices);
+  Buffer<std::byte> numbers;
+  numbers.append(std::as_bytes(vertices));
+  return numbers;
+}
+
+int64_t CountIntegers(const Buffer<std::byte>& bytes) {
+  return static_cast<int64_t>(bytes.size() / sizeof(int64_t));
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<Vertex>> VerticesOf(Router& router, int type, const Ids& ids) {
+  return WithIds(ids, [&](auto listed) { return FindIds(router, type, listed); });
+}
 
 Graph::Graph(const Source& source)
     : tracker_(source.tracker),
       access_(source.access),
       client_(std::make_unique<std::shared_ptr<const Client>>(Open(source))) {}
-
-nb::dict Graph::Describe() const {
-  const Schema& schema = client()->schema();
-  nb::list types;
-  for (const VertexType& type : schema.types) types.append(DescribeType(schema, type));
-  nb::list relations;
-  for (const Relation& relation : schema.relations) {
-    relations.append(nb::make_tuple(schema.types[relation.source_type].name, relation.name,
-                                    schema.types[relation.destination_type].name,
-                                    schema.tables[relation.table].rows(), relation.DegreeColumn()));
-  }
-  nb::dict described;
-  described["fingerprint"] = schema.fingerprint;
-  described["types"] = types;
-  described["relations"] = relations;
-  return described;
-}
 
 std::string Graph::Stats() const {
   if (tracker_.empty()) return R"({"servers": []})";
@@ -88,57 +67,66 @@ NumpyArray Graph::FromUserTimes(const Counts& counts) const {
 template NumpyArray Graph::FromUserTimes(const Integers&) const;
 template NumpyArray Graph::FromUserTimes(const Reals&) const;
 
-Seeds Graph::SeedsOfIds(int type, const Ids& ids) const {
-  return Ask([&](Router& router) {
-    return WithIds(ids, [&](auto listed) { return Seeds::OfIds(router, type, listed); });
-  });
-}
-
-Seeds Graph::SeedsOfSplit(int type, const std::optional<std::string>& split,
-                          bool in_id_order) const {
-  return Ask([&](Router& router) -> absl::StatusOr<Seeds> {
-    KHOP_ASSIGN_OR_RETURN(Seeds seeds, split ? Seeds::OfSplit(router, type, *split)
-                                             : Seeds::OfType(router.schema(), type));
-    if (in_id_order) return seeds.InIdOrder(router);
-    return seeds;
-  });
-}
-
 NumpyArray Graph::LookUp(int type, const std::string& column, const Ids& ids) const {
   const Schema& schema = client()->schema();
   Check(CheckPlan(schema, {.columns = {{column, type}}}));
   Buffer<std::byte> values = Ask([&](Router& router) -> absl::StatusOr<Buffer<std::byte>> {
-    KHOP_ASSIGN_OR_RETURN(const std::vector<Vertex> vertices,
-                          WithIds(ids, [&](auto listed) { return FindIds(router, type, listed); }));
+    KHOP_ASSIGN_OR_RETURN(const std::vector<Vertex> vertices, VerticesOf(router, type, ids));
     return router.Read<std::byte>(schema.types[type].table, column, vertices);
   });
   return ToNumpy(ArrayOf(column, schema, {column, type}, values));
 }
 
-NumpyArray Graph::NumbersOf(const Seeds& seeds) const {
+NumpyArray Graph::Members(int type, const std::optional<std::string>& split) const {
   Buffer<std::byte> numbers = Ask([&](Router& router) -> absl::StatusOr<Buffer<std::byte>> {
-    const VertexType& type = router.schema().types[seeds.type()];
-    if (!type.text_table) return router.Read<std::byte>(type.table, kIdColumn, seeds.listed());
-    Buffer<std::byte> vertices;
-    vertices.append(std::as_bytes(seeds.listed()));
-    return vertices;
+    KHOP_ASSIGN_OR_RETURN(const Seeds seeds, MembersOf(router, type, split, true));
+    return ReadNumbers(router, type, seeds.listed());
   });
-  return ToNumpy({.rows = std::ssize(seeds.listed()), .bytes = &numbers});
+  return ToNumpy({.rows = CountIntegers(numbers), .bytes = &numbers});
 }
 
 std::vector<std::string> Graph::TextsOf(int type, const Integers& vertices) const {
   return Ask([&](Router& router) { return ReadIds(router, type, SpanOf<Vertex>(vertices)); });
 }
 
-nb::dict Graph::Sample(const Seeds& seeds, const ArrayOptions& options, uint64_t seed) const {
-  const Schema& schema = client()->schema();
-  const ArrayMaker maker = ValueOf(ArrayMaker::Create(schema, options));
+nb::dict Graph::Sample(const Inputs& inputs, const ArrayOptions& options, uint64_t seed) const {
+  const ArrayMaker maker = ValueOf(ArrayMaker::Create(client()->schema(), options));
   Batch batch = Ask([&](Router& router) -> absl::StatusOr<Batch> {
-    KHOP_ASSIGN_OR_RETURN(Batch made, SampleOnce(router, seeds, maker.plan(), seed));
+    KHOP_ASSIGN_OR_RETURN(Batch made, SampleOnce(router, *inputs.seeds, maker.plan(), seed));
     maker.Attach(made);
     return made;
   });
   return Lender().Lend(batch);
+}
+
+nb::dict Graph::Induce(const std::vector<Ids>& ids_by_type) const {
+  const ArrayMaker maker = ValueOf(
+      ArrayMaker::Create(client()->schema(), {.plan = {.induced = true}, .attributes = false}));
+  Batch batch = Ask([&](Router& router) -> absl::StatusOr<Batch> {
+    Batch made;
+    made.Clear(router.schema().types.size());
+    for (int type = 0; type < made.types.size(); ++type) {
+      KHOP_ASSIGN_OR_RETURN(auto vertices, VerticesOf(router, type, ids_by_type.at(type)));
+      std::ranges::sort(vertices);
+      made.types[type].vertices.append({vertices.begin(), std::ranges::unique(vertices).begin()});
+    }
+    KHOP_RETURN_IF_ERROR(BatchBuilder(router, maker.plan()).Grow(made));
+    maker.Attach(made);
+    return made;
+  });
+  return Lender().Lend(batch);
+}
+
+NumpyArray Graph::Negatives(int relation, const Ids& ids, const NegativeOptions& options,
+                            uint64_t seed) const {
+  const Relation& stored = client()->schema().relations.at(relation);
+  Buffer<std::byte> numbers = Ask([&](Router& router) -> absl::StatusOr<Buffer<std::byte>> {
+    KHOP_ASSIGN_OR_RETURN(const auto sources, VerticesOf(router, stored.source_type, ids));
+    const NegativeQuery query{relation, NegativesKey({.seed = seed}), 0, sources};
+    KHOP_ASSIGN_OR_RETURN(const auto negatives, DrawNegatives(router, options, query));
+    return ReadNumbers(router, stored.destination_type, negatives);
+  });
+  return ToNumpy({.rows = CountIntegers(numbers), .bytes = &numbers});
 }
 
 }  // namespace khop::python

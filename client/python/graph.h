@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "client/negatives.h"
 #include "client/python/lending.h"
 #include "client/seeds.h"
 
@@ -27,6 +28,10 @@ auto WithIds(const Ids& ids, const Use& use) {
   return integers != nullptr ? use(SpanOf<UserId>(*integers)) : use(std::span(std::get<1>(ids)));
 }
 
+absl::StatusOr<std::vector<Vertex>> VerticesOf(Router& router, int type, const Ids& ids);
+
+struct Inputs;
+
 // A client for Python. Types are the schema's numbers, and failures raise. Threads may share it.
 class Graph {
  public:
@@ -47,8 +52,6 @@ class Graph {
                                             : WithoutGil([&] { return ask({}); }));
   }
 
-  // The fingerprint, and lists of `types` and `relations`.
-  nb::dict Describe() const;
   // As `khop stats --json`.
   std::string Stats() const;
 
@@ -56,16 +59,17 @@ class Graph {
   template <typename Counts>
   NumpyArray FromUserTimes(const Counts& counts) const;
 
-  Seeds SeedsOfIds(int type, const Ids& ids) const;
-  // Without a split, all of the type.
-  Seeds SeedsOfSplit(int type, const std::optional<std::string>& split, bool in_id_order) const;
-
   NumpyArray LookUp(int type, const std::string& column, const Ids& ids) const;
-  // Of listed seeds, as a batch has it.
-  NumpyArray NumbersOf(const Seeds& seeds) const;
+  // Of a split or else of the whole type, by ascending id and as a batch's `n_id` has them.
+  NumpyArray Members(int type, const std::optional<std::string>& split) const;
   std::vector<std::string> TextsOf(int type, const Integers& vertices) const;
   // One batch of all the seeds, as `Lender` gives it.
-  nb::dict Sample(const Seeds& seeds, const ArrayOptions& options, uint64_t seed) const;
+  nb::dict Sample(const Inputs& inputs, const ArrayOptions& options, uint64_t seed) const;
+  // Such a batch of all edges among these vertices, which may repeat.
+  nb::dict Induce(const std::vector<Ids>& ids_by_type) const;
+  // One source's after another's, as `n_id`.
+  NumpyArray Negatives(int relation, const Ids& ids, const NegativeOptions& options,
+                       uint64_t seed) const;
 
  private:
   std::string tracker_;

@@ -7,10 +7,11 @@
 namespace khop::python {
 namespace {
 
-nb::dlpack::dtype NumpyType(Dtype type) {
+nb::dlpack::dtype NumpyType(const Array& array) {
+  const Dtype type = array.type;
   using Code = nb::dlpack::dtype_code;
   Code code = type == Dtype::kBFloat16 ? Code::UInt : Code::Float;
-  if (type == Dtype::kInt64) code = Code::Int;
+  if (type == Dtype::kInt64 && !array.holds_doubles) code = Code::Int;
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * SizeOf(type)), 1};
 }
 
@@ -24,7 +25,7 @@ NumpyArray ToNumpy(const Array& array, std::shared_ptr<Buffer<std::byte>> keeper
                           [](void* kept) noexcept { delete static_cast<Keeper*>(kept); });
   const std::array<size_t, 2> shape{static_cast<size_t>(array.rows),
                                     static_cast<size_t>(array.width.value_or(0))};
-  return {data, array.width ? 2U : 1U, shape.data(), owner, nullptr, NumpyType(array.type)};
+  return {data, array.width ? 2U : 1U, shape.data(), owner, nullptr, NumpyType(array)};
 }
 
 NumpyArray Lender::Lend(const Array& array) {
@@ -34,15 +35,17 @@ NumpyArray Lender::Lend(const Array& array) {
   return ToNumpy(array, pools_[place_++].Take());
 }
 
+nb::dict Lender::Lend(const std::vector<Array>& arrays) {
+  nb::dict by_name;
+  for (const Array& array : arrays) {
+    by_name[nb::str(array.name.data(), array.name.size())] = Lend(array);
+  }
+  return by_name;
+}
+
 nb::list Lender::Lend(const std::vector<ArraySet>& sets) {
   nb::list list;
-  for (const ArraySet& set : sets) {
-    const nb::dict arrays;
-    for (const Array& array : set.arrays) {
-      arrays[nb::str(array.name.data(), array.name.size())] = Lend(array);
-    }
-    list.append(nb::make_tuple(arrays, set.counts));
-  }
+  for (const ArraySet& set : sets) list.append(nb::make_tuple(Lend(set.arrays), set.counts));
   return list;
 }
 
@@ -52,7 +55,7 @@ nb::dict Lender::Lend(Batch& batch) {
   nb::dict lent;
   lent["vertices"] = Lend(made.vertices);
   lent["edges"] = Lend(made.edges);
-  lent["input_id"] = Lend(made.seed_ordinals);
+  lent["seeds"] = Lend(made.seeds);
   lent["global_size"] = batch.global_size;
   return lent;
 }

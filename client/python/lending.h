@@ -23,12 +23,13 @@ NumpyArray ToNumpy(const Array& array, std::shared_ptr<Buffer<std::byte>> keeper
 // What Python lets go of takes that array's place in a later batch.
 class Lender {
  public:
-  // Has `vertices` and `edges`, each a list of (arrays by name, counts), `input_id` and
-  // `global_size`.
+  // Has `vertices` and `edges`, each a list of (arrays by name, counts), the arrays of the
+  // `seeds` by name, and `global_size`.
   nb::dict Lend(Batch& batch);
 
  private:
   NumpyArray Lend(const Array& array);
+  nb::dict Lend(const std::vector<Array>& arrays);
   nb::list Lend(const std::vector<ArraySet>& sets);
 
   // By an array's place in a batch.

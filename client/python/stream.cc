@@ -4,7 +4,7 @@
 
 namespace khop::python {
 
-Stream::Stream(const Graph& graph, const Seeds& seeds, const ArrayOptions& arrays,
+Stream::Stream(const Graph& graph, const Inputs& inputs, const ArrayOptions& arrays,
                const Schedule& schedule, int64_t first_batch, int threads)
     : shared_(std::make_unique<Shared>()) {
   const std::shared_ptr<const Client>& client = graph.client();
@@ -12,15 +12,16 @@ Stream::Stream(const Graph& graph, const Seeds& seeds, const ArrayOptions& array
   const LoaderOptions options{
       .plan = maker.plan(),
       .schedule = schedule,
-      .epochs = std::numeric_limits<int64_t>::max() / std::max<int64_t>(1, seeds.size()),
+      .epochs = std::numeric_limits<int64_t>::max() / std::max<int64_t>(1, inputs.seeds->size()),
       .first_batch = first_batch,
       .threads = threads,
       .finish = [maker](Batch& batch) {
         maker.Attach(batch);
         return absl::OkStatus();
       }};
-  shared_->loader = ValueOf(Interruptibly(
-      [&](const std::stop_token& stop) { return Loader::Create(client, seeds, options, stop); }));
+  shared_->loader = ValueOf(Interruptibly([&](const std::stop_token& stop) {
+    return Loader::Create(client, inputs.seeds, options, stop);
+  }));
 }
 
 Stream::~Stream() { Close(); }

@@ -4,14 +4,14 @@
 #include <mutex>
 
 #include "client/loader.h"
-#include "client/python/graph.h"
+#include "client/python/inputs.h"
 
 namespace khop::python {
 
 // A loader for Python, which goes on from epoch to epoch until it is closed or destroyed.
 class Stream {
  public:
-  Stream(const Graph& graph, const Seeds& seeds, const ArrayOptions& arrays,
+  Stream(const Graph& graph, const Inputs& inputs, const ArrayOptions& arrays,
          const Schedule& schedule, int64_t first_batch, int threads);
   ~Stream();
 

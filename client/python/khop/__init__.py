@@ -7,18 +7,21 @@ from khop._core import version as __version__
 from khop.cluster import LocalCluster, local_cluster
 from khop.graph import Graph, connect, open
 from khop.importing import import_graph
+from khop.negatives import NegativeSampling
 from khop.schema import EdgeType, NodeType, Schema
 
 if TYPE_CHECKING:
     from khop.blocks import Block, Blocks
-    from khop.loader import NeighborLoader
+    from khop.loader import LinkNeighborLoader, NeighborLoader
 
 __all__ = [
     "Block",
     "Blocks",
     "EdgeType",
     "Graph",
+    "LinkNeighborLoader",
     "LocalCluster",
+    "NegativeSampling",
     "NeighborLoader",
     "NodeType",
     "Schema",
@@ -29,7 +32,12 @@ __all__ = [
     "open",
 ]
 
-_NEEDING_TORCH = {"Block": "khop.blocks", "Blocks": "khop.blocks", "NeighborLoader": "khop.loader"}
+_NEEDING_TORCH = {
+    "Block": "khop.blocks",
+    "Blocks": "khop.blocks",
+    "LinkNeighborLoader": "khop.loader",
+    "NeighborLoader": "khop.loader",
+}
 
 if not TYPE_CHECKING:
 

@@ -70,7 +70,7 @@ def as_fanouts(num_neighbors: Iterable[int]) -> list[int]:
 
 
 def as_layout(layout: Layout) -> _core.Layout:
-    if layout not in _core.Layout.__members__:
+    if layout not in ("subgraph", "blocks"):
         raise ValueError(f"`layout` is 'subgraph' or 'blocks', not {layout!r}")
     return _core.Layout[layout]
 
@@ -88,3 +88,7 @@ def to_torch(stored: Array) -> "torch.Tensor":
     if stored.dtype != _BFLOAT16_BITS:
         return torch.from_numpy(stored)
     return torch.from_numpy(stored.view(np.int16)).view(torch.bfloat16)
+
+
+def to_tensors(arrays: dict[str, Array]) -> dict[str, Any]:
+    return {name: to_torch(values) for name, values in arrays.items()}

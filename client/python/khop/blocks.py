@@ -45,6 +45,8 @@ class Block(_Movable):
     is_normalized: bool = False
     edge_weight: Tensor | None = None
     edge_attr: Tensor | None = None
+    edge_time: Tensor | None = None
+    e_id: Tensor | None = None
 
     @property
     def num_destinations(self) -> int:
@@ -77,7 +79,7 @@ class Block(_Movable):
 
         edge_ids = torch.arange(len(self.sources), device=self.sources.device)
         block = dgl.create_block(("csc", (self.offsets, self.sources, edge_ids)), *self.size)
-        columns = {"weight": self.edge_weight, "feat": self.edge_attr}
+        columns = {"weight": self.edge_weight, "feat": self.edge_attr, "time": self.edge_time}
         block.edata.update({name: each for name, each in columns.items() if each is not None})
         return block
 
@@ -88,11 +90,23 @@ class Blocks(_Movable):
 
     blocks: list[Block]
     n_id: Tensor
-    input_id: Tensor
+    # None for a relation's own edges that have no ids.
+    input_id: Tensor | None
     batch_size: int
     loss_weight: float
     x: Tensor | None = None
     y: Tensor | None = None
+    time: Tensor | None = None
+    # Where the seeds grow apart: whose tree each vertex is in.
+    batch: Tensor | None = None
+    seed_time: Tensor | None = None
+    # For edges as seeds. The indices are rows of the last layer's output.
+    edge_label_index: Tensor | None = None
+    edge_label: Tensor | None = None
+    edge_label_time: Tensor | None = None
+    src_index: Tensor | None = None
+    dst_pos_index: Tensor | None = None
+    dst_neg_index: Tensor | None = None
 
     def to_dgl(self) -> tuple[Tensor, Tensor, list[Any]]:
         """`input_nodes, output_nodes, blocks`, as DGL's loader yields them."""
@@ -106,4 +120,5 @@ class Blocks(_Movable):
             blocks[0].srcdata["feat"] = self.x
         if self.y is not None:
             blocks[-1].dstdata["label"] = self.y
-        return self.n_id, self.n_id[: self.batch_size], blocks
+        outputs = self.blocks[-1].num_destinations if blocks else len(self.n_id)
+        return self.n_id, self.n_id[:outputs], blocks

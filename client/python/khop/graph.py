@@ -5,21 +5,26 @@ import json
 import math
 import os
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
 from khop import _core
-from khop._arguments import EdgeName, relation_number, type_number
+from khop._arguments import (
+    Direction,
+    EdgeName,
+    Strategy,
+    as_choice,
+    end_types,
+    relation_number,
+    type_number,
+)
 from khop._arrays import (
     Array,
-    Layout,
     as_count,
-    as_fanouts,
     as_integers,
-    as_layout,
     as_texts,
     as_vector,
     is_tensor,
@@ -27,6 +32,9 @@ from khop._arrays import (
     to_torch,
 )
 from khop._operations import Operations
+from khop._plans import NumNeighbors, Sampling
+from khop._times import as_times
+from khop.negatives import NegativeSampling, Odds
 from khop.schema import NodeType, Schema
 
 if TYPE_CHECKING:
@@ -165,39 +173,94 @@ class Graph(Operations):
     def degrees(self, ids: Ids, edge_type: EdgeName | None = None) -> Array: ...
     def degrees(self, ids: "Ids | Tensor", edge_type: EdgeName | None = None) -> "Array | Tensor":
         """How many edges lead into each vertex, not counting self-loops."""
-        place = relation_number(self.schema, edge_type)
-        _, _, destination, _, column = self._described["relations"][place]
-        return self._look_up(self._type_number(destination), column, ids)
+        relation = self._described["relations"][relation_number(self.schema, edge_type)]
+        destination = self._type_number(relation["destination"])
+        return self._look_up(destination, relation["degree_column"], ids)
+
+    @overload
+    def weights(self, ids: "Tensor", node_type: str | None = None) -> "Tensor": ...
+    @overload
+    def weights(self, ids: Ids, node_type: str | None = None) -> Array: ...
+    def weights(self, ids: "Ids | Tensor", node_type: str | None = None) -> "Array | Tensor":
+        return self._look_up(self._type_number(node_type), "weight", ids)
+
+    @overload
+    def times(self, ids: "Tensor", node_type: str | None = None) -> "Tensor": ...
+    @overload
+    def times(self, ids: Ids, node_type: str | None = None) -> Array: ...
+    def times(self, ids: "Ids | Tensor", node_type: str | None = None) -> "Array | Tensor":
+        """In `schema.time_unit`, with the lowest value for a vertex that has none."""
+        return self._look_up(self._type_number(node_type), "time", ids)
 
     def sample(
         self,
         ids: "Ids | Tensor",
-        num_neighbors: Iterable[int],
+        num_neighbors: NumNeighbors,
         *,
+        strategy: Strategy = "uniform",
+        replace: bool = False,
+        direction: Direction = "in",
+        metapath: Sequence[EdgeName] | None = None,
+        times: object = None,
+        disjoint: bool = False,
         seed: int = 0,
-        layout: Layout = "blocks",
+        layout: Literal["blocks", "subgraph", "path"] = "blocks",
         node_type: str | None = None,
     ) -> list[dict[str, Array]]:
-        """As `khop sample`: by hop and relation, the sources' ids over the destinations'."""
-        number = self._type_number(node_type)
-        seeds = self._core.seeds_of_ids(number, self._to_core(number, ids))
-        options = _core.ArrayOptions(as_fanouts(num_neighbors), as_layout(layout), attributes=False)
+        """As `khop sample`: by hop and relation, the sources' ids over the destinations'.
+
+        The arguments are `NeighborLoader`'s, whose batches also tell the seeds' trees apart.
+        """
+        chosen = as_choice("layout", layout, _core.Layout)
+        sampling = Sampling(num_neighbors, chosen, strategy, replace, direction, metapath)
+        start = sampling.start_type(self.schema) if node_type is None else None
+        number = self._type_number(node_type) if start is None else start
+        plan = sampling.plan(self._core, self.schema, [number])
+        listed = self._to_core(number, ids)
+        stored_times = None if times is None else as_times(self._core, times, len(listed))
+        separation = _core.Separation(bool(disjoint), False, stored_times)
+        seeds = _core.Inputs.of_ids(self._core, number, listed, separation)
+        options = _core.ArrayOptions(plan, attributes=False)
         batch = self._core.sample(seeds, options, as_count("seed", seed))
-        reached = {
-            name: self._from_n_id(place, batch["vertices"][place][0]["n_id"])
-            for place, name in enumerate(self.schema.node_types)
-        }
-        hops: list[dict[str, Array]] = [{} for _ in batch["edges"][0][1]]
-        for (name, ends), (arrays, counts) in zip(
-            self.schema.edge_types.items(), batch["edges"], strict=True
+        hops: list[dict[str, Array]] = [{} for _ in plan.fanouts]
+        for (name, edges), (_, counts) in zip(
+            self._edges_of(batch).items(), batch["edges"], strict=True
         ):
-            sources, destinations = arrays["edge_index"]
-            edges = np.stack(
-                (reached[ends.source][sources], reached[ends.destination][destinations])
-            )
             for hop, count in zip(hops, counts, strict=True):
                 hop[name], edges = edges[:, :count], edges[:, count:]
         return hops
+
+    def subgraph(
+        self, ids: "Ids | Tensor | Mapping[str, Ids | Tensor]", node_type: str | None = None
+    ) -> dict[str, Array]:
+        """All edges among these vertices: by relation, the sources' ids over the destinations'.
+
+        A dict gives the ids of several types.
+        """
+        by_type = ids.items() if isinstance(ids, Mapping) else [(node_type, ids)]
+        given = {self._type_number(name): each for name, each in by_type}
+        numbers = range(len(self.schema.node_types))
+        listed = [self._to_core(number, given.get(number, ())) for number in numbers]
+        return self._edges_of(self._core.induce(listed))
+
+    def negatives(
+        self,
+        ids: "Ids | Tensor",
+        count: int,
+        *,
+        by: Odds = "uniform",
+        strict: bool = False,
+        edge_type: EdgeName | None = None,
+        seed: int = 0,
+    ) -> Any:
+        """A row of `count` destinations' ids for each source, as `NegativeSampling` draws them."""
+        relation = relation_number(self.schema, edge_type)
+        source, destination = end_types(self.schema, relation)
+        options = NegativeSampling(by=by, strict=strict)._options(as_count("count", count))
+        listed = self._to_core(source, ids)
+        n_id = self._core.negatives(relation, listed, options, as_count("seed", seed))
+        drawn = self._from_n_id(destination, n_id).reshape(len(listed), count)
+        return to_torch(drawn) if is_tensor(ids) and drawn.dtype != object else drawn
 
     def stats(self) -> dict[str, Any]:
         """What `khop stats --json` prints. A graph from `open` has no servers."""
@@ -227,8 +290,25 @@ class Graph(Operations):
         return np.array(self._core.texts_of(number, n_id), object)
 
     def _members(self, split: str | None, number: int) -> Array:
-        seeds = self._core.seeds_of_split(number, split, in_id_order=True)
-        return self._from_n_id(number, self._core.numbers_of(seeds))
+        return self._from_n_id(number, self._core.members(number, split))
+
+    def _edges_of(self, batch: dict[str, Any]) -> dict[str, Array]:
+        """A batch's edges as ids."""
+        reached = {
+            name: self._from_n_id(place, batch["vertices"][place][0]["n_id"])
+            for place, name in enumerate(self.schema.node_types)
+        }
+        edges = {}
+        for (name, ends), (arrays, _) in zip(
+            self.schema.edge_types.items(), batch["edges"], strict=True
+        ):
+            positions = arrays["edge_index"]
+            sources, destinations = reached[ends.source], reached[ends.destination]
+            if sources is destinations:
+                edges[name] = sources.take(positions)
+            else:
+                edges[name] = np.stack((sources[positions[0]], destinations[positions[1]]))
+        return edges
 
     def _look_up(self, number: int, column: str, ids: object) -> "Array | Tensor":
         stored = self._core.look_up(number, column, self._to_core(number, ids))

@@ -1,69 +1,37 @@
 """Minibatches for PyG and DGL."""
 
-import atexit
-import enum
-import os
-import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import functools
 from typing import Any
 
-import torch
-
-from khop import _core, _input_nodes
-from khop._arrays import Layout, as_count, as_fanouts, as_layout, to_torch
-from khop._batches import Lent, to_blocks, to_pyg
-from khop._ranks import Agreement, Meeting, members_of
+from khop._input_edges import InputEdges
+from khop._input_nodes import InputNodes
+from khop._inputs import Trees
+from khop._loading import Loader
+from khop._plans import NumNeighbors
 from khop.blocks import Blocks
 from khop.graph import Graph
-
-# PyG's and DataLoader's arguments that concern only worker processes or the graph in memory.
-_WITHOUT_EFFECT = {
-    *("filter_per_worker", "is_sorted", "multiprocessing_context", "persistent_workers"),
-    *("prefetch_factor", "worker_init_fn"),
-}
-# Those that khop takes at their defaults only.
-_FIXED = {
-    **dict.fromkeys(("input_time", "time_attr", "weight_attr", "transform_sampler_output")),
-    **dict.fromkeys(("neighbor_sampler", "sampler", "batch_sampler", "collate_fn", "input_id")),
-    **{"replace": False, "disjoint": False, "directed": True},
-    **{"subgraph_type": "directional", "temporal_strategy": "uniform"},
-}
-# More seldom help, and each holds a batch.
-_MOST_THREADS_BY_DEFAULT = 4
-
-# Their threads must end before the libraries that they use do.
-_streams: weakref.WeakSet[_core.Stream] = weakref.WeakSet()
+from khop.negatives import as_negative_sampling
 
 
-@atexit.register
-def _close_streams() -> None:
-    while _streams:
-        _streams.pop().close()
-
-
-def _check_others(arguments: Mapping[str, object]) -> None:
-    for name, value in arguments.items():
-        if name not in _WITHOUT_EFFECT and name not in _FIXED:
-            raise TypeError(f"NeighborLoader has no argument `{name}`")
-        plain = value.value if isinstance(value, enum.Enum) else value
-        if name in _FIXED and (type(plain) is not type(_FIXED[name]) or plain != _FIXED[name]):
-            raise NotImplementedError(f"khop samples only with {name}={_FIXED[name]!r}")
-
-
-def _default_threads(graph: Graph) -> int:
-    share = _core.available_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
-    # With one core and nothing to wait for, a thread would only take turns with the script.
-    return min(share, _MOST_THREADS_BY_DEFAULT) if share > 1 else int(graph._core.is_remote())
-
-
-class NeighborLoader:
+class NeighborLoader(Loader):
     """PyG's `NeighborLoader` on a khop graph. C++ threads make the batches ahead.
 
     Args:
         data: A graph from `khop.open` or `khop.connect`.
-        num_neighbors: How many to draw at each hop, from the seeds outwards; -1 takes all.
-        input_nodes: Distinct ids, a mask, a split's name, or None for all. In a typed graph, the
-            pair of a type and one of these.
+        num_neighbors: How many to draw at each hop, from the seeds outwards; -1 takes all. A dict
+            has such a list for each edge type.
+        input_nodes: Ids, a mask, a split's name, or None for all. In a typed graph, the pair of a
+            type and one of these. Ids may repeat only with times or `disjoint`.
+        input_time: A time for each seed, or one for all. Nothing later is in a seed's tree.
+        strategy: "uniform", "weight", "in_degree", "top_k", "latest" or "labor".
+        replace: Draws with replacement.
+        direction: "in" samples a vertex's incoming edges, and "out" its outgoing ones.
+        metapath: The one edge type of each hop.
+        disjoint: Gives each seed a tree of its own, as times do. `batch` says whose a vertex is.
+        subgraph_type: "induced" gives all edges among the sampled vertices.
+        time_attr: Any name turns time on, without `input_time` by the seeds' stored times.
+        weight_attr: Any name means strategy="weight".
+        temporal_strategy: "last" means strategy="latest".
         batch_size: Seeds of each rank.
         num_workers: Threads that make batches; 0 takes up to 4 of this rank's cores.
         layout: "subgraph" yields PyG's `Data` or `HeteroData`, and "blocks" yields `khop.Blocks`.
@@ -75,211 +43,62 @@ class NeighborLoader:
         timeout: How long to wait for those ranks, in seconds; 0 takes the graph's.
         seed: Keys the shuffle and the sampling. By default it is drawn from `generator` or from
             PyTorch's own. Ranks that split the seeds take rank 0's.
+
+    `shuffle`, `drop_last`, `pin_memory`, `transform` and `generator` are as in PyG.
     """
 
     def __init__(
         self,
         data: Graph,
-        num_neighbors: Iterable[int],
+        num_neighbors: NumNeighbors,
         input_nodes: object = None,
-        *,
-        batch_size: int = 1,
-        shuffle: bool | None = False,
-        drop_last: bool = False,
-        num_workers: int = 0,
-        pin_memory: bool = False,
-        transform: Callable[[Any], Any] | None = None,
-        generator: torch.Generator | None = None,
-        layout: Layout = "subgraph",
-        gcn_norm: bool = False,
-        attributes: bool = True,
-        distributed: "bool | torch.distributed.ProcessGroup | None" = None,
-        timeout: float = 0,
-        seed: int | None = None,
-        **others: object,
+        input_time: object = None,
+        **options: Any,
     ) -> None:
-        if not isinstance(data, Graph):
-            raise TypeError("`data` comes from khop.open, khop.connect or khop.import_graph")
-        _check_others(others)
-        if transform is Blocks.to_dgl and layout != "blocks":
-            raise ValueError("DGL's blocks need layout='blocks'")
-        self.data, self.transform = data, transform
-        self._batch_size = as_count("batch_size", batch_size, 1)
-        self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
-        self._threads = as_count("num_workers", num_workers) or _default_threads(data)
-        self._pins = pin_memory and torch.cuda.is_available()
-        self._in_blocks, self._gcn_norm = layout == "blocks", bool(gcn_norm)
-        self._fanouts = as_fanouts(num_neighbors)
-        self._arrays = _core.ArrayOptions(
-            self._fanouts, as_layout(layout), self._in_blocks, bool(attributes), self._gcn_norm
-        )
-        self._arrays.check(data._core)
-        self._inputs = _input_nodes.resolve(data, input_nodes, self._shuffle)
-        self._is_split = self._shuffle if distributed is None else bool(distributed)
-        self._group = None if isinstance(distributed, int) else distributed
-        if not 0 <= timeout < float("inf"):
-            raise ValueError(f"`timeout` is a number of seconds, not {timeout}")
-        self._timeout = timeout or data._timeout
-        if seed is None:
-            seed = int(
-                torch.empty((), dtype=torch.int64, device="cpu").random_(generator=generator)
+        def resolve(trees: Trees) -> InputNodes:
+            return InputNodes(data, input_nodes, bool(options.get("shuffle")), trees)
+
+        super().__init__(data, num_neighbors, resolve, input_time, **options)
+
+
+class LinkNeighborLoader(Loader):
+    """PyG's `LinkNeighborLoader` on a khop graph. It takes `NeighborLoader`'s options too.
+
+    Args:
+        edge_label_index: The sources' ids over the destinations', or None for all edges. In a typed
+            graph, the pair of an edge type and one of these.
+        edge_label: A label for each listed pair. Negatives get 0, and if the least label is 0 too,
+            all labels go up by one.
+        edge_label_time: A time for each listed pair, or one for all. With `time_attr`, the graph's
+            own edges come at their stored times.
+        neg_sampling: A `khop.NegativeSampling`, or one of PyG's forms of it.
+        neg_sampling_ratio: So many binary negatives for each pair.
+        drop_targets: Keeps the step's pairs, on all ranks, and their reverses out of the
+            neighbourhoods.
+    """
+
+    def __init__(
+        self,
+        data: Graph,
+        num_neighbors: NumNeighbors,
+        edge_label_index: object = None,
+        edge_label: object = None,
+        edge_label_time: object = None,
+        *,
+        neg_sampling: object = None,
+        neg_sampling_ratio: float | None = None,
+        drop_targets: bool = True,
+        **options: Any,
+    ) -> None:
+        if options.get("transform") is Blocks.to_dgl:
+            raise ValueError("that transform would lose the pairs; call `to_dgl` on each batch")
+        if options.get("gcn_norm") and drop_targets:
+            raise ValueError(
+                "the degrees of `gcn_norm` count the dropped targets, which gives them away; "
+                "for pairs that are not in the graph, pass drop_targets=False"
             )
-        self._seed = as_count("seed", seed)
-
-        # Where the next pass begins, and how far the latest has come.
-        self._next = self._reached = (0, 0)
-        self._agreement: Agreement | None = None
-        # A stream that has begun the next pass, after what it was made for.
-        self._parked: tuple[object, _core.Stream] | None = None
-
-    def __len__(self) -> int:
-        """The steps of an epoch, which are the same on every rank."""
-        return self._schedule().steps_per_epoch(len(self._inputs.seeds))
-
-    @property
-    def batch_size(self) -> int:
-        return self._batch_size
-
-    @property
-    def dataset(self) -> range:
-        """As in PyG, its length is the number of seeds."""
-        return range(len(self._inputs.seeds))
-
-    def set_epoch(self, epoch: int) -> None:
-        """Makes the next pass that epoch. Without it, the epochs count up from 0."""
-        if as_count("epoch", epoch) != self._next[0]:
-            self._next = (int(epoch), 0)
-        self._reached = self._next
-
-    def state_dict(self) -> dict[str, Any]:
-        """The place after the latest batch. Rank 0's serves all ranks that split the seeds."""
-        epoch, step = self._reached
-        return {"seed": self._seed, "epoch": epoch, "step": step, "order": self._order()}
-
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """The next pass goes on from there, on any number of ranks with that global batch."""
-        epoch, step, seed = (as_count(key, state[key]) for key in ("epoch", "step", "seed"))
-        for name, own in self._order().items():
-            if step > 0 and state["order"][name] != own:
-                raise ValueError(
-                    f"cannot resume within an epoch with another {name}: the state has "
-                    f"{state['order'][name]}, and this loader {own}"
-                )
-        self._next = self._reached = (epoch, step)
-        self._seed, self._agreement = seed, None
-
-    def __iter__(self) -> Iterator[Any]:
-        members = self._members()
-        if len(members) < 2:
-            self._agreement = None
-        elif self._agreement is None or self._agreement.members != members:
-            self._agreement = Agreement(members, self._order(), self._seed, self._timeout)
-            self._seed = self._agreement.seed
-        return _Pass(self, *self._next)
-
-    def _members(self) -> list[int]:
-        return members_of(self._group) if self._is_split else []
-
-    def _ranks(self) -> tuple[int, int]:
-        members = self._members()
-        return (members.index(torch.distributed.get_rank()), len(members)) if members else (0, 1)
-
-    def _schedule(self) -> _core.Schedule:
-        rank, world_size = self._ranks()
-        global_size = min(self.batch_size * world_size, 2**63 - 1)
-        return _core.Schedule(
-            global_size, self._shuffle, self._seed, rank, world_size, self._drop_last
+        negatives = as_negative_sampling(neg_sampling, neg_sampling_ratio)
+        resolve = functools.partial(
+            InputEdges, data, edge_label_index, edge_label, negatives, drop_targets
         )
-
-    def _order(self) -> dict[str, Any]:
-        """With the seed, all that decides which seeds a step has."""
-        return {
-            "graph": self.data.schema.fingerprint,
-            "input_nodes": self._inputs.digest,
-            "global batch size": self.batch_size * self._ranks()[1],
-            "shuffle": self._shuffle,
-            "drop_last": self._drop_last,
-        }
-
-    def _stream_at(self, batch_number: int) -> _core.Stream:
-        parked, self._parked = self._parked, None
-        purpose = self._seed, self._ranks(), batch_number
-        if parked and parked[0] == purpose and parked[1] in _streams:
-            return parked[1]
-        del parked
-        stream = _core.Stream(
-            self.data._core,
-            self._inputs.seeds,
-            self._arrays,
-            self._schedule(),
-            first_batch=min(batch_number, 2**63 - 1),
-            threads=self._threads,
-        )
-        _streams.add(stream)
-        return stream
-
-    def _finish(self, lent: Lent, world_size: int) -> Any:
-        size = len(lent["input_id"])
-        ids = lent["vertices"][self._inputs.type_number][0]["n_id"]
-        of_seeds = {
-            "input_id": to_torch(lent["input_id"] if self._inputs.is_list else ids[:size].copy()),
-            "batch_size": size,
-            "loss_weight": size * world_size / lent["global_size"],
-        }
-        if self._in_blocks:
-            batch = to_blocks(lent, of_seeds, self._gcn_norm)
-        else:
-            batch = to_pyg(lent, of_seeds, self.data.schema, self._inputs)
-        if self._pins:
-            batch = batch.pin_memory()
-        return batch if self.transform is None else self.transform(batch)
-
-
-class _Pass(Iterator[Any]):
-    """One epoch from the step `first` on. After an exception, `next` tries the same batch again."""
-
-    def __init__(self, loader: NeighborLoader, epoch: int, first: int) -> None:
-        self._loader, self._epoch, self._first, self._step = loader, epoch, first, first
-        self._steps, self._seed, self._ranks = len(loader), loader._seed, loader._ranks()
-        self._agreement = loader._agreement
-        self._report: Meeting | None = None
-        self._stream = self._open() if first < self._steps else None
-        loader._next, loader._reached = (epoch + 1, 0), (epoch, first)
-
-    def __len__(self) -> int:
-        return self._steps
-
-    def __next__(self) -> Any:
-        if self._agreement is not None and self._step > self._first:
-            self._keep_in_step(self._agreement)
-        if self._step >= self._steps:
-            self._end()
-            raise StopIteration
-        # A stream that fails has passed over the batch.
-        stream, self._stream = self._stream or self._open(), None
-        lent = stream.next()
-        self._stream, self._step = stream, self._step + 1
-        self._loader._reached = (self._epoch, self._step)
-        return self._loader._finish(lent, self._ranks[1])
-
-    def _open(self) -> _core.Stream:
-        return self._loader._stream_at(self._epoch * self._steps + self._step)
-
-    def _keep_in_step(self, agreement: Agreement) -> None:
-        """Ranks that train together have all used a batch before any asks for its last one.
-
-        So they need not wait here, however long rank 0 evaluates between epochs. A rank that goes
-        through a pass alone finds the others still at their first batch, or in another epoch.
-        """
-        self._report = self._report or agreement.report(self._epoch, self._first)
-        if self._step >= self._steps - 1:
-            agreement.confirm(self._report)
-            self._agreement = None
-
-    def _end(self) -> None:
-        loader = self._loader
-        if loader._reached[0] == self._epoch:
-            loader._reached = (self._epoch + 1, 0)
-        if self._stream is not None:
-            purpose = self._seed, self._ranks, (self._epoch + 1) * self._steps
-            loader._parked, self._stream = (purpose, self._stream), None
+        super().__init__(data, num_neighbors, resolve, edge_label_time, **options)

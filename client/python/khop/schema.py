@@ -4,6 +4,8 @@ import functools
 from dataclasses import dataclass
 from typing import Any, Self
 
+_TIME_UNITS = {10**9: "s", 10**6: "ms", 10**3: "us", 1: "ns"}
+
 
 @dataclass(frozen=True)
 class NodeType:
@@ -20,6 +22,8 @@ class NodeType:
     num_classes: int
     # How many vertices each has.
     splits: dict[str, int]
+    has_weights: bool = False
+    has_times: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,13 @@ class EdgeType:
     destination: str
     # As stored, so an undirected edge counts twice.
     count: int
+    num_features: int = 0
+    has_weights: bool = False
+    has_times: bool = False
+    has_ids: bool = False
+    # What direction="out" and strategy="in_degree" need.
+    has_outgoing: bool = False
+    has_neighbor_degrees: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,10 @@ class Schema:
     fingerprint: str
     node_types: dict[str, NodeType]
     edge_types: dict[str, EdgeType]
+    # What times count: "s", "ms", "us" or "ns". If it is unknown, give dates and get nanoseconds.
+    time_unit: str | None = None
+    # Whether times come as float64 rather than int64.
+    has_fractional_times: bool = False
 
     @functools.cached_property
     def triples(self) -> list[tuple[str, str, str]]:
@@ -48,10 +63,9 @@ class Schema:
         return cls(
             described["fingerprint"],
             {each["name"]: _node_type(each) for each in described["types"]},
-            {
-                name: EdgeType(start, end, count)
-                for start, name, end, count, _ in described["relations"]
-            },
+            {each["name"]: _edge_type(each) for each in described["relations"]},
+            _TIME_UNITS.get(described["time_unit"]),
+            described["has_fractional_times"],
         )
 
 
@@ -74,4 +88,21 @@ def _node_type(described: dict[str, Any]) -> NodeType:
         classes=described["classes"],
         num_classes=columns["targets"][1] if "targets" in columns else len(described["classes"]),
         splits=described["splits"],
+        has_weights="weight" in columns,
+        has_times="time" in columns,
+    )
+
+
+def _edge_type(described: dict[str, Any]) -> EdgeType:
+    columns = described["columns"]
+    return EdgeType(
+        source=described["source"],
+        destination=described["destination"],
+        count=described["count"],
+        num_features=columns.get("features", (None, 0))[1],
+        has_weights="weight" in columns,
+        has_times="time" in columns,
+        has_ids="id" in columns,
+        has_outgoing=described["has_outgoing"],
+        has_neighbor_degrees="degree_sum" in columns,
     )
