@@ -1,6 +1,7 @@
 """Times khop and its peers back to back, and prints the tables of docs/performance.md."""
 
 import argparse
+import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,6 +14,8 @@ from khop_runs import Source, bench, serving
 from load import checksums, load
 from python_tables import gpu, python
 from rows import VERSUS, Rows, megabytes, versus
+from sampler_work import OPERATIONS, SIZES
+from samplers import BESIDE, samplers
 from security import tls
 from tables import tables_of
 from testbed import CACHE_A_TENTH, ONE_THREAD, Testbed
@@ -200,6 +203,7 @@ TABLES: dict[str, Callable[[Comparison], Rows]] = {
         *(Comparison.host, Comparison.cluster, Comparison.order, Comparison.tables, training),
         *(python, Comparison.spilling, Comparison.tenfold, Comparison.wide, Comparison.growth),
         *(Comparison.servers, ddp, prediction, accuracy, gpu, failover, load, checksums, tls),
+        samplers,
     )
 }
 
@@ -215,12 +219,18 @@ def main() -> None:
         default=[],
         help="a folder of arrays to add to `wide` and `python`, and to train on in `accuracy`",
     )
+    choice = parser.add_argument_group("the table `samplers`")
+    choice.add_argument("--operations", nargs="+", choices=OPERATIONS, default=list(OPERATIONS))
+    choice.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    choice.add_argument("--beside", nargs="*", choices=BESIDE, default=BESIDE)
     args = parser.parse_args()
+    chosen = {"operations": args.operations, "sizes": args.sizes, "beside": args.beside}
+    tables = TABLES | {"samplers": functools.partial(samplers, **chosen)}
     if "accuracy" in args.tables and not args.graph:
         parser.error("`accuracy` needs a --graph")
     comparison = Comparison(args.work, [folder.resolve() for folder in args.graph])
     for table in args.tables:
-        rows = TABLES[table](comparison)
+        rows = tables[table](comparison)
         heading = next(rows)
         print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|", flush=True)
         for row in rows:

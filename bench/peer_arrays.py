@@ -1,10 +1,12 @@
 """A folder of arrays, as the peers want it. Runs in a peer's environment."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from sampler_work import FIRST_TIME, RELATIONS, Case
 
 
 def load(arrays: Path, name: str) -> Any:
@@ -36,3 +38,29 @@ def load_dgl_graph(arrays: Path, self_loops: bool = False) -> Any:
     offsets, sources = load_columns(arrays, self_loops)
     columns = (offsets, sources, torch.empty(0, dtype=torch.int32))
     return dgl.graph(("csc", columns), num_nodes=len(offsets) - 1).formats("csc")
+
+
+@functools.lru_cache(len(RELATIONS))
+def columns_in(folder: Path) -> tuple[Any, Any]:
+    """The offsets and sources that `sampler_graphs` has prepared."""
+    return load(folder, "offsets"), load(folder, "sources")
+
+
+def edge_times(folder: Path) -> Any:
+    return load(folder / "timed", "ranks").long().add_(FIRST_TIME)
+
+
+def edge_weights(case: Case) -> Any:
+    """What the operation draws edges by, if anything."""
+    folder = case.folder / "plain"
+    if case.operation.by == "in_degree":
+        offsets, sources = columns_in(folder)
+        return offsets.diff().float().index_select(0, sources)
+    return load(folder, "weights") if case.operation.by in ("weight", "top_k") else None
+
+
+def vertex_odds(case: Case) -> Any:
+    """What the operation draws negatives by, if anything."""
+    if case.operation.by == "degree":
+        return columns_in(case.folder / "plain")[0].diff().float()
+    return load(case.folder, "vertex_weights") if case.operation.by == "weight" else None

@@ -17,7 +17,8 @@ Process = subprocess.Popen[str]
 def running(*command: object, **variables: object) -> Iterator[Process]:
     environment = os.environ | {name: str(value) for name, value in variables.items()}
     words = list(map(str, command))
-    with subprocess.Popen(words, env=environment, stdout=subprocess.PIPE, text=True) as process:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(words, env=environment, stdin=pipe, stdout=pipe, text=True) as process:
         try:
             yield process
         finally:
