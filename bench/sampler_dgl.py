@@ -1,6 +1,7 @@
 """DGL's side of the table `samplers`, with GraphBolt. Runs in its environment."""
 
 import functools
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -89,21 +90,38 @@ def count_graph(graph: Any) -> tuple[int, int]:
     return graph.num_nodes(), graph.num_edges()
 
 
+def blocks_of(hop: Callable[[Any, Any], Any], fanouts: Any, vertices: Any) -> list[Any]:
+    """The loop of DGL's samplers, from the seeds outwards."""
+    blocks = []
+    for fanout in fanouts:
+        blocks.append(hop(vertices, fanout))
+        vertices = blocks[-1].srcdata[dgl.NID]
+    return blocks
+
+
 def by_hops(name: str, hop: Callable[[Any, Any], Any], seeds: list[Any], fanouts: Any) -> Route:
-    """The loop of DGL's samplers, without a `DataLoader` round it."""
-
-    def sample(vertices: Any) -> list[Any]:
-        blocks = []
-        for fanout in fanouts:
-            blocks.append(hop(vertices, fanout))
-            vertices = blocks[-1].srcdata[dgl.NID]
-        return blocks
-
+    sample = functools.partial(blocks_of, hop, fanouts)
     return Route(name, applied(sample, seeds), count_blocks, "blocks")
 
 
 def as_block(draw: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return lambda vertices, fanout: dgl.to_block(draw(vertices, fanout), vertices)
+
+
+def fused_hop(graph: Any, **options: Any) -> Callable[..., Any]:
+    """`NeighborSampler` takes this way only with several threads."""
+    # DGL's own table has 64 bits, and loses vertices of a 32-bit graph from the second batch on.
+    tables = [torch.full([graph.num_nodes(each)], -1, dtype=torch.int32) for each in graph.ntypes]
+    mapping = {f"__mapping{os.getpid()}": tables}
+    return functools.partial(
+        graph.sample_neighbors_fused, mapping=mapping, copy_edata=False, **options
+    )
+
+
+def classic(graph: Any, seeds: list[Any], fanouts: Any, **options: Any) -> Routes:
+    yield by_hops("DGL fused", fused_hop(graph, **options), seeds, fanouts)
+    hop = as_block(functools.partial(graph.sample_neighbors, **BARE, **options))
+    yield by_hops("DGL", hop, seeds, fanouts)
 
 
 def items(case: Case, values: Any, names: Any = "seeds") -> Any:
@@ -151,11 +169,7 @@ def drawn(case: Case) -> Routes:
         hop = as_block(lambda seeds, fanout: graph.sample_labors(seeds, fanout, **BARE)[0])
         yield by_hops("DGL", hop, seeds, fanouts)
     else:
-        options = {"prob": name, "replace": operation.replace, "copy_edata": False}
-        hop = as_block(functools.partial(graph.sample_neighbors, copy_ndata=False, **options))
-        yield by_hops("DGL", hop, seeds, fanouts)
-        fused = functools.partial(graph.sample_neighbors_fused, mapping={}, **options)
-        yield by_hops("DGL fused", fused, seeds, fanouts)
+        yield from classic(graph, seeds, fanouts, prob=name, replace=operation.replace)
     bolt = gb.fused_csc_sampling_graph(*columns_in(folder), edge_attributes=name and {name: odds})
     sampler = gb.LayerNeighborSampler if operation.by == "labor" else gb.NeighborSampler
     pipe = items(case, torch.cat(seeds))
@@ -172,9 +186,8 @@ def relations(case: Case) -> Routes:
     by_relation, seeds = case.relation_fanouts(), seed_batches(case)
     hops = list(zip(*by_relation.values(), strict=True))
     graph = typed_graph(case, "csc")
-    hop = as_block(functools.partial(graph.sample_neighbors, **BARE))
     fanouts = [dict(zip(by_relation, each, strict=True)) for each in hops]
-    yield by_hops("DGL", hop, [{"user": each} for each in seeds], fanouts)
+    yield from classic(graph, [{"user": each} for each in seeds], fanouts)
     bolt = gb.fused_csc_sampling_graph(
         *columns_in(case.folder / "fused"),
         node_type_offset=torch.tensor([0, graph.num_nodes("user"), graph.num_nodes()]).int(),
@@ -216,14 +229,25 @@ def links(case: Case) -> Routes:
     ids, reverses = load(case.folder, "link_ids").int()
     reverse_ids = torch.empty(graph.num_edges(), dtype=torch.int32)
     reverse_ids[ids] = reverses
-    sampler = dgl.dataloading.as_edge_prediction_sampler(
-        dgl.dataloading.NeighborSampler(fanouts),
-        exclude="reverse_id",
-        reverse_eids=reverse_ids,
-        negative_sampler=dgl.dataloading.negative_sampler.Uniform(1),
-    )
-    batches = applied(functools.partial(sampler.sample, graph), case.split(ids))
-    yield Route("DGL", batches, lambda batch: count_blocks(batch[-1][::-1]), "blocks")
+    hop = fused_hop(graph)
+
+    def sample_fused(_: Any, vertices: Any, exclude_eids: Any) -> Any:
+        blocks = blocks_of(
+            functools.partial(hop, exclude_edges=exclude_eids), fanouts[::-1], vertices
+        )
+        return blocks[-1].srcdata[dgl.NID], vertices, blocks[::-1]
+
+    fused, unfused = (dgl.dataloading.NeighborSampler(fanouts) for _ in range(2))
+    fused.sample_blocks = sample_fused
+    for name, of_vertices in (("DGL fused", fused), ("DGL", unfused)):
+        sampler = dgl.dataloading.as_edge_prediction_sampler(
+            of_vertices,
+            exclude="reverse_id",
+            reverse_eids=reverse_ids,
+            negative_sampler=dgl.dataloading.negative_sampler.Uniform(1),
+        )
+        batches = applied(functools.partial(sampler.sample, graph), case.split(ids))
+        yield Route(name, batches, lambda batch: count_blocks(batch[-1][::-1]), "blocks")
     bolt = gb.fused_csc_sampling_graph(*columns_in(folder))
     pipe = items(case, load(case.folder, "links").T.int().contiguous())
     pipe = pipe.sample_uniform_negative(bolt, 1).sample_neighbor(bolt, fanouts)

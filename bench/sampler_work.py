@@ -1,6 +1,5 @@
 """What each side of the table `samplers` is asked to do, and how it is timed."""
 
-import functools
 import itertools
 import json
 import os
@@ -15,6 +14,8 @@ from typing import Any
 import numpy as np
 
 WINDOWS = 3
+# Of the smallest counted batch, which the last timed one must reach.
+LEAST_SHARE = 0.6
 NEGATIVES = 10
 FIRST_TIME, TIME_SPAN = 1_700_000_000, 1_000_000
 WALKS_PER_SEED, WALK_LENGTH = 10, 20
@@ -181,26 +182,35 @@ def count_rows(rows: Any) -> tuple[int, int]:
     return len(rows), 0
 
 
-def rate_of(batches: Iterator[Any], seconds: float) -> float:
+def run_for(batches: Iterator[Any], seconds: float) -> tuple[float, Any]:
+    """The batches a second, and the last batch."""
     start, count = time.perf_counter(), 0
     while True:
-        _held = next(batches)
+        batch = next(batches)
         count += 1
         if (elapsed := time.perf_counter() - start) >= seconds:
-            return count / elapsed
+            return count / elapsed, batch
 
 
-def measure(route: Route, size: Size) -> dict[str, Any]:
+def measure(route: Route, size: Size, to_beat: float = 0) -> dict[str, Any]:
+    """A route far behind the rate `to_beat` gets only one window."""
     window = size.seconds / WINDOWS
     start = time.perf_counter()
     counts = [route.count(next(route.batches)) for _ in range(size.counted)]
     # Counting is part of the warm-up.
     if (rest := window - (time.perf_counter() - start)) > 0:
-        rate_of(route.batches, rest)
-    rate = statistics.median(rate_of(route.batches, window) for _ in range(WINDOWS))
+        run_for(route.batches, rest)
+    rates = []
+    for _ in range(WINDOWS):
+        rate, last = run_for(route.batches, window)
+        rates.append(rate)
+        if max(rates) < to_beat / 2 or (len(rates) > 1 and rate * size.seconds < 1):
+            break
+    if sum(route.count(last)) < LEAST_SHARE * min(map(sum, counts)):
+        raise RuntimeError(f"{route.name}'s batches shrank from {counts[0]} to {route.count(last)}")
     vertices, edges = map(statistics.mean, zip(*counts, strict=True))
     names = {"route": route.name, "layout": route.layout}
-    return names | {"rate": rate, "vertices": vertices, "edges": edges}
+    return names | {"rate": statistics.median(rates), "vertices": vertices, "edges": edges}
 
 
 def use_one_core() -> None:
@@ -214,6 +224,9 @@ def answer(kinds: Iterable[Callable[[Case], Routes]]) -> None:
     for line in sys.stdin:
         folder, size, name, layouts = json.loads(line)
         case = Case(Path(folder), SIZES[size], OPERATIONS[name])
-        routes = (each for each in by_name[case.operation.kind](case) if each.layout in layouts)
-        figures = map(functools.partial(measure, size=case.size), routes)
-        print(json.dumps(list(figures)), flush=True)
+        figures: list[dict[str, Any]] = []
+        for route in by_name[case.operation.kind](case):
+            if route.layout in layouts:
+                rivals = (each["rate"] for each in figures if each["layout"] == route.layout)
+                figures.append(measure(route, case.size, max(rivals, default=0)))
+        print(json.dumps(figures), flush=True)

@@ -16,6 +16,7 @@ from testbed import Testbed
 PEERS = ("dgl", "pyg")
 BESIDE = (*PEERS, "servers")
 LAYOUTS = ("blocks", "subgraph")
+QUIET = {"PYTHONWARNINGS": "ignore"}
 # Counts that differ by more are marked.
 TOLERANCE = 0.05
 
@@ -93,7 +94,7 @@ def samplers(
     ours = sys.executable, Path(__file__).with_name("sampler_khop.py")
     with contextlib.ExitStack() as stack:
         # The sides stay, and take turns at each operation, since a host's speed drifts.
-        starts = {"khop": running(*ours), "servers": running(*ours, "servers")}
+        starts = {"khop": running(*ours, **QUIET), "servers": running(*ours, "servers", **QUIET)}
         starts |= {peer: bed.peers.start(peer, f"sampler_{peer}.py") for peer in PEERS}
         sides = {name: stack.enter_context(starts[name]) for name in ("khop", *beside)}
         for (size, name), folder in folders.items():
