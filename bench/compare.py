@@ -1,7 +1,6 @@
 """Times khop and its peers back to back, and prints the tables of docs/performance.md."""
 
 import argparse
-import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
@@ -224,8 +223,8 @@ def main() -> None:
     choice.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     choice.add_argument("--beside", nargs="*", choices=BESIDE, default=BESIDE)
     args = parser.parse_args()
-    chosen = {"operations": args.operations, "sizes": args.sizes, "beside": args.beside}
-    tables = TABLES | {"samplers": functools.partial(samplers, **chosen)}
+    tables = dict(TABLES)
+    tables["samplers"] = lambda bed: samplers(bed, args.operations, args.sizes, args.beside)
     if "accuracy" in args.tables and not args.graph:
         parser.error("`accuracy` needs a --graph")
     comparison = Comparison(args.work, [folder.resolve() for folder in args.graph])

@@ -202,24 +202,34 @@ def relations(case: Case) -> Routes:
 
 def metapath(case: Case) -> Routes:
     """DGL has no sampler for it, so each hop samples one relation and numbers what it drew."""
-    hops = [
-        (gb.fused_csc_sampling_graph(*columns_in(case.folder / name)), source, torch.tensor([k]))
-        for (source, name, _), k in case.path()
-    ]
+    fused = fused_hop(typed_graph(case, "csc"))
+    bolts = {
+        each: gb.fused_csc_sampling_graph(*columns_in(case.folder / each[1]))
+        for each, _ in case.path()
+    }
 
-    def sample(frontier: Any) -> Any:
+    def fused_step(relation: Any, fanout: int, frontier: Any) -> tuple[Any, int]:
+        fanouts = dict.fromkeys(RELATIONS, 0) | {relation: fanout}
+        block = fused({relation[2]: frontier}, fanouts)
+        return block.srcnodes[relation[0]].data[dgl.NID], block.num_edges()
+
+    def bolt_step(relation: Any, fanout: int, frontier: Any) -> tuple[Any, int]:
+        lists = bolts[relation].sample_neighbors(frontier, torch.tensor([fanout])).sampled_csc
+        return gb.unique_and_compact([lists.indices])[0], len(lists.indices)
+
+    def sample(step: Any, frontier: Any) -> Any:
         reached, edges = {"user": [frontier]}, 0
-        for graph, source, fanout in hops:
-            neighbours = graph.sample_neighbors(frontier, fanout).sampled_csc.indices
-            frontier, _ = gb.unique_and_compact([neighbours])
-            reached.setdefault(source, []).append(frontier)
-            edges += len(neighbours)
+        for relation, fanout in case.path():
+            frontier, drawn = step(relation, fanout, frontier)
+            reached.setdefault(relation[0], []).append(frontier)
+            edges += drawn
         return reached, edges
 
     def count(batch: Any) -> tuple[int, int]:
         return sum(len(torch.cat(each).unique()) for each in batch[0].values()), batch[1]
 
-    yield Route("GraphBolt", applied(sample, seed_batches(case)), count)
+    for name, step in (("DGL fused", fused_step), ("GraphBolt", bolt_step)):
+        yield Route(name, applied(functools.partial(sample, step), seed_batches(case)), count)
 
 
 def links(case: Case) -> Routes:

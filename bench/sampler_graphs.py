@@ -104,7 +104,7 @@ def save_typed(folder: Path, edges: Ints, count: int) -> None:
         own = both_ways(own) if source == destination else own
         save_columns(folder / name, own, counts[destination])
         parts.append(own + np.array([[first[source]], [first[destination]]]))
-    relations = np.repeat(np.arange(len(parts), dtype=np.int8), [part.shape[1] for part in parts])
+    relations = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     save_columns(folder / "fused", np.hstack(parts), count, relations)
 
 

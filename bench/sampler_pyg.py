@@ -192,7 +192,7 @@ def aggregate(case: Case) -> Routes:
         firsts = offsets[seeds]
         degrees = offsets[seeds + 1] - firsts
         ends = torch.cat((degrees.new_zeros(1), degrees.cumsum(0, dtype=torch.int32)))
-        places = torch.arange(ends[-1]) + (firsts - ends[:-1]).repeat_interleave(degrees)
+        places = torch.arange(int(ends[-1])) + (firsts - ends[:-1]).repeat_interleave(degrees)
         shape = len(seeds), len(features)
         rows = torch.sparse_csr_tensor(ends, sources[places], torch.ones(len(places)), shape)
         return spmm(rows, features, "mean")

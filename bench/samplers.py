@@ -16,7 +16,6 @@ from testbed import Testbed
 PEERS = ("dgl", "pyg")
 BESIDE = (*PEERS, "servers")
 LAYOUTS = ("blocks", "subgraph")
-QUIET = {"PYTHONWARNINGS": "ignore"}
 # Counts that differ by more are marked.
 TOLERANCE = 0.05
 
@@ -37,6 +36,13 @@ class Figures:
     def agrees_with(self, other: "Figures") -> bool:
         pairs = (self.vertices, other.vertices), (self.edges, other.edges)
         return all(abs(ours - theirs) <= TOLERANCE * ours for ours, theirs in pairs)
+
+
+def started(bed: Testbed, side: str) -> contextlib.AbstractContextManager[Process]:
+    if side in PEERS:
+        return bed.peers.start(side, f"sampler_{side}.py")
+    script = Path(__file__).with_name("sampler_khop.py")
+    return running(sys.executable, script, side, PYTHONWARNINGS="ignore")
 
 
 def ask(side: Process, *request: object) -> list[Figures]:
@@ -91,11 +97,8 @@ def samplers(
         for size in sizes
         for name in operations
     }
-    ours = sys.executable, Path(__file__).with_name("sampler_khop.py")
     with contextlib.ExitStack() as stack:
         # The sides stay, and take turns at each operation, since a host's speed drifts.
-        starts = {"khop": running(*ours, **QUIET), "servers": running(*ours, "servers", **QUIET)}
-        starts |= {peer: bed.peers.start(peer, f"sampler_{peer}.py") for peer in PEERS}
-        sides = {name: stack.enter_context(starts[name]) for name in ("khop", *beside)}
+        sides = {name: stack.enter_context(started(bed, name)) for name in ("khop", *beside)}
         for (size, name), folder in folders.items():
             yield [OPERATIONS[name].title, size, *row_of(sides, str(folder), size, name)]
