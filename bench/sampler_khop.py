@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import khop_runs
 import torch
 from sampler_work import (
     NEGATIVES,
@@ -32,7 +31,8 @@ IS_REMOTE = sys.argv[1:] == ["servers"]
 @functools.lru_cache(1)
 def opened(path: Path) -> khop.Graph:
     # Reads the files into memory, as the peers do theirs.
-    khop_runs.ask("info", path, "--verify")
+    for each in filter(Path.is_file, path.rglob("*")):
+        each.read_bytes()
     return khop.local_cluster(path, servers=2).connect() if IS_REMOTE else khop.open(path)
 
 
