@@ -5,6 +5,8 @@ khop_library(khop_client
           mapped_shard.cc portions.cc remote_shard.cc replicas.cc router.cc row_cache.cc scout.cc
           seeds.cc server_stats.cc throughput.cc user_ids.cc value_checks.cc
           seed_arrays.cc times.cc
+          times.cc
+          group_deal.cc
   PUBLIC khop_sampler khop_tracker
   PRIVATE khop_proto_packing hwy::hwy hwy::hwy_contrib nlohmann_json::nlohmann_json)
 set_source_files_properties(arrays.cc PROPERTIES

@@ -132,12 +132,29 @@ bool SampleExchange::IsComplete() const {
   return true;
 }
 
+// The cord's chunks are gRPC's own receive buffers, so this is the client's only copy.
+absl::Status Destinations::Fill(const absl::Cord& bytes) {
+  if (bytes.empty()) return Empty();
+  for (std::string_view chunk : bytes.Chunks()) {
+    while (!chunk.empty()) {
+      if (are_full()) return TooLong();
+      std::span<std::byte>& place = places_[next_];
+      const size_t count = std::min(chunk.size(), place.size());
+      std::memcpy(place.data(), chunk.data(), count);
+      chunk.remove_prefix(count);
+      place = place.subspan(count);
+      if (place.empty()) ++next_;
+    }
+  }
+  return absl::OkStatus();
+}
+
 GatherExchange::GatherExchange(std::span<const Task> tasks) : tasks_(tasks) {
   for (const Task& task : tasks_) {
     for (const GatherTarget& target : task.targets) {
       for (const RowRun run : task.rows.runs) {
-        destinations_.emplace_back(target.values + run.begin * target.row_bytes,
-                                   run.size * target.row_bytes);
+        destinations_.Add(
+            {target.values + run.begin * target.row_bytes, run.size * target.row_bytes});
       }
     }
   }
@@ -154,23 +171,33 @@ rpc::GatherRequest GatherExchange::MakeRequest() const {
   return request;
 }
 
-// The cord's chunks are gRPC's own receive buffers, so this is the client's only copy.
 absl::Status GatherExchange::Accept(const Reply& reply) {
-  if (reply.data().empty()) return Empty();
-  for (std::string_view bytes : reply.data().Chunks()) {
-    while (!bytes.empty()) {
-      if (IsComplete()) return TooLong();
-      std::span<std::byte>& destination = destinations_[next_];
-      const size_t count = std::min(bytes.size(), destination.size());
-      std::memcpy(destination.data(), bytes.data(), count);
-      bytes.remove_prefix(count);
-      destination = destination.subspan(count);
-      if (destination.empty()) ++next_;
-    }
-  }
+  KHOP_RETURN_IF_ERROR(destinations_.Fill(reply.data()));
   if (!IsComplete()) return absl::OkStatus();
   for (const Task& task : tasks_) KHOP_RETURN_IF_ERROR(CheckValues(task));
   return absl::OkStatus();
+}
+
+ReduceExchange::ReduceExchange(std::span<const Task> tasks) : tasks_(tasks) {
+  for (const Task& task : tasks_) {
+    for (std::byte* const result : task.groups.results) {
+      destinations_.Add({result, task.width * task.spec.value_bytes()});
+    }
+  }
+}
+
+rpc::ReduceRequest ReduceExchange::MakeRequest() const {
+  Request request;
+  for (const Task& task : tasks_) {
+    Request::Task& encoded = *request.add_tasks();
+    encoded.set_table(task.spec.column.table);
+    encoded.set_column(task.spec.column.column);
+    encoded.set_reduction(static_cast<Request::Reduction>(task.spec.reduction));
+    encoded.set_as_float64(task.spec.as_float64);
+    Pack(task.groups.sizes, *encoded.mutable_sizes());
+    Pack(task.groups.rows, *encoded.mutable_rows());
+  }
+  return request;
 }
 
 rpc::FindRequest FindExchange::MakeRequest() const {

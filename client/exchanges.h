@@ -39,6 +39,18 @@ class SampleExchange {
   bool ended_early_ = false;
 };
 
+// Spreads the bytes of replies over the places where they belong.
+class Destinations {
+ public:
+  void Add(std::span<std::byte> place) { places_.push_back(place); }
+  absl::Status Fill(const absl::Cord& bytes);
+  bool are_full() const { return next_ == places_.size(); }
+
+ private:
+  std::vector<std::span<std::byte>> places_;
+  size_t next_ = 0;
+};
+
 class GatherExchange {
  public:
   using Task = GatherTask;
@@ -48,13 +60,27 @@ class GatherExchange {
   explicit GatherExchange(std::span<const Task> tasks);
   Request MakeRequest() const;
   absl::Status Accept(const Reply& reply);
-  bool IsComplete() const { return next_ == destinations_.size(); }
+  bool IsComplete() const { return destinations_.are_full(); }
 
  private:
   std::span<const Task> tasks_;
-  // Where the replies' bytes go, in order.
-  std::vector<std::span<std::byte>> destinations_;
-  size_t next_ = 0;
+  Destinations destinations_;
+};
+
+class ReduceExchange {
+ public:
+  using Task = ReduceTask;
+  using Request = rpc::ReduceRequest;
+  using Reply = rpc::ReduceReply;
+
+  explicit ReduceExchange(std::span<const Task> tasks);
+  Request MakeRequest() const;
+  absl::Status Accept(const Reply& reply) { return destinations_.Fill(reply.data()); }
+  bool IsComplete() const { return destinations_.are_full(); }
+
+ private:
+  std::span<const Task> tasks_;
+  Destinations destinations_;
 };
 
 // Takes exactly one task.

@@ -29,6 +29,10 @@ absl::Status Perform(const StoredGraph& graph, const GatherTask& task) {
   return absl::OkStatus();
 }
 
+absl::Status Perform(const StoredGraph& graph, const ReduceTask& task) {
+  return ReduceRows(graph, task.spec, task.groups);
+}
+
 absl::Status Perform(const StoredGraph& graph, const FindTask& task) {
   return FindVertices(graph, task.type, task.ids, task.vertices.data());
 }
@@ -63,6 +67,10 @@ class MappedShard final : public Shard {
   std::unique_ptr<Transfer> Start(std::span<const GatherTask> tasks,
                                   const Caller& /*caller*/) override {
     return std::make_unique<MappedTransfer<GatherTask>>(*graph_, tasks);
+  }
+  std::unique_ptr<Transfer> Start(std::span<const ReduceTask> tasks,
+                                  const Caller& /*caller*/) override {
+    return std::make_unique<MappedTransfer<ReduceTask>>(*graph_, tasks);
   }
   std::unique_ptr<Transfer> Start(std::span<const FindTask> tasks,
                                   const Caller& /*caller*/) override {

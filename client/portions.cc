@@ -9,6 +9,7 @@
 namespace khop {
 
 static_assert(kMaxColumnWidth * sizeof(int64_t) <= kMaxCallBytes, "any row fits a call");
+static_assert(MaxReducedRows(kMaxColumnWidth) > 0);
 
 absl::StatusOr<SampleSpec> WithinFanoutLimit(const Schema& schema, SampleSpec spec) {
   KHOP_RETURN_IF_ERROR(CheckSpec(schema, spec));
@@ -108,6 +109,23 @@ void GatherPortions::Next(std::vector<GatherTask>& call) {
     work.left.Drop(rows);
     row_room -= rows;
     byte_room -= rows * work.row_bytes;
+  }
+}
+
+void ReducePortions::Next(std::vector<ReduceTask>& call) {
+  call.clear();
+  size_t taken = 0;
+  for (ReduceTask& task : left_) {
+    const auto [sizes, rows, results] = task.groups;
+    const size_t room = MaxReducedRows(task.width) - taken;
+    size_t groups = 0;
+    size_t count = 0;
+    while (groups < sizes.size() && count + sizes[groups] <= room) count += sizes[groups++];
+    if (groups == 0) continue;
+    call.emplace_back(task).groups = {sizes.first(groups), rows.first(count),
+                                      results.first(groups)};
+    task.groups = {sizes.subspan(groups), rows.subspan(count), results.subspan(groups)};
+    taken += count;
   }
 }
 

@@ -67,4 +67,17 @@ class GatherPortions {
   std::vector<Work> work_;
 };
 
+// For a few tasks of one width, whose groups each have from 1 to `MaxReducedRows` rows.
+class ReducePortions {
+ public:
+  explicit ReducePortions(std::span<const ReduceTask> tasks = {})
+      : left_(tasks.begin(), tasks.end()) {}
+
+  // Gives the next call's tasks, or none at the end.
+  void Next(std::vector<ReduceTask>& call);
+
+ private:
+  std::vector<ReduceTask> left_;
+};
+
 }  // namespace khop

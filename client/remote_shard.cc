@@ -20,6 +20,7 @@ constexpr Seconds kSilenceToMove{2};
 
 constexpr auto MethodFor(const rpc::SampleRequest& /*request*/) { return &Stub::AsyncSample; }
 constexpr auto MethodFor(const rpc::GatherRequest& /*request*/) { return &Stub::AsyncGather; }
+constexpr auto MethodFor(const rpc::ReduceRequest& /*request*/) { return &Stub::AsyncReduce; }
 constexpr auto MethodFor(const rpc::FindRequest& /*request*/) { return &Stub::AsyncFind; }
 
 // Runs something that blocks, while another of the caller's threads has its core.
@@ -163,6 +164,10 @@ class RemoteTransfer final : public Transfer {
       SleepFor(Seconds(absl::Uniform(random, 0.0, most)), caller_.stop);
       return Pause(absl::StrCat("is overloaded (", status.message(), ")"), "add replicas");
     }
+    if (std::is_same_v<Exchange, ReduceExchange> && absl::IsUnimplemented(status)) {
+      return Invalid(server_->Name(),
+                     ": it is older than khop 0.5 and cannot aggregate; upgrade it");
+    }
     // Once: if a second copy is damaged too, the cause lies in what both were copied from.
     const bool tries_other_copy = absl::IsDataLoss(status) && !std::exchange(saw_damage_, true) &&
                                   replicas_.HasOtherThan(*server_);
@@ -227,6 +232,10 @@ class RemoteShard final : public Shard {
   std::unique_ptr<Transfer> Start(std::span<const GatherTask> tasks,
                                   const Caller& caller) override {
     return std::make_unique<RemoteTransfer<GatherExchange>>(link_, tasks, caller);
+  }
+  std::unique_ptr<Transfer> Start(std::span<const ReduceTask> tasks,
+                                  const Caller& caller) override {
+    return std::make_unique<RemoteTransfer<ReduceExchange>>(link_, tasks, caller);
   }
   std::unique_ptr<Transfer> Start(std::span<const FindTask> tasks, const Caller& caller) override {
     return std::make_unique<RemoteTransfer<FindExchange>>(link_, tasks, caller);

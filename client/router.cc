@@ -24,6 +24,13 @@ RowBounds RowsOf(const Table& table, std::span<const Client::Route> routes, size
 
 }  // namespace
 
+std::span<const Vertex> SampleQuery::Joined(Buffer<Vertex>& room) const {
+  if (pieces.size() == 1) return pieces.front();
+  room.clear();
+  for (const std::span<const Vertex> piece : pieces) room.append(piece);
+  return room;
+}
+
 absl::Status Router::DealOut(const Table& table, std::span<const Row> rows, Deal& deal) const {
   const std::span<const Client::Route> routes = client_->routes();
   deal.turns.clear();
@@ -187,6 +194,26 @@ absl::Status Router::GatherInPieces(GatherQuery query) {
     for (GatherTarget& target : query.targets)
       target.values += query.rows.size() * target.row_bytes;
   }
+  return absl::OkStatus();
+}
+
+absl::Status Router::Reduce(const ReduceQuery& query) {
+  const ReduceSpec spec{query.column, query.reduction};
+  KHOP_ASSIGN_OR_RETURN(const size_t width, WidthOf(schema(), spec));
+  const std::span<const Client::Route> routes = client_->routes();
+  if (routes.size() == 1 && !routes.front().shard->is_remote()) {
+    const std::vector<ReduceTask> all = {{spec, width, query.groups}};
+    return Perform<ReduceTask>({all});
+  }
+  const Table& table = schema().tables[query.column.table];
+  if (!AreWithin(query.groups.rows, {0, table.rows()})) {
+    return Invalid("a group has a row that the table '", table.name, "' lacks");
+  }
+  std::vector<int64_t> ends(routes.size());
+  for (size_t i = 0; i < ends.size(); ++i) ends[i] = RowsOf(table, routes, i).end;
+  std::vector<std::vector<ReduceTask>> tasks = group_deal_.Deal(query, width, ends);
+  KHOP_RETURN_IF_ERROR(PerformInPortions<ReducePortions>(tasks));
+  group_deal_.Join();
   return absl::OkStatus();
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/client.h"
+#include "client/group_deal.h"
 
 namespace khop {
 
@@ -18,6 +19,9 @@ struct SampleQuery {
   // If `spec` asks for them, receives the edges' rows in the order of the pieces.
   Buffer<Row>* edge_rows = nullptr;
   PerVertex each;
+
+  // The pieces in one, which lies in `room` if they are several.
+  std::span<const Vertex> Joined(Buffer<Vertex>& room) const;
 };
 
 struct GatherQuery {
@@ -42,6 +46,9 @@ class Router {
   absl::Status Gather(std::span<const GatherQuery> queries);
   // The same, with little memory for routing however many the rows are.
   absl::Status GatherInPieces(GatherQuery query);
+  // Each shard reduces its own rows. For each group that lies in several, this holds a row of
+  // float64 from each.
+  absl::Status Reduce(const ReduceQuery& query);
 
   // One column of a table, as stored. `T` is its values' type, or `std::byte`.
   template <typename T>
@@ -88,6 +95,7 @@ class Router {
   Caller caller_;
   std::shared_ptr<const RowCache> cache_;
   std::vector<Deal> deals_;
+  GroupDeal group_deal_;
 };
 
 }  // namespace khop

@@ -11,6 +11,7 @@
 #include "base/status.h"
 #include "graph/ids.h"
 #include "sampler/neighbours.h"
+#include "sampler/reduce.h"
 
 namespace khop {
 
@@ -81,6 +82,13 @@ struct GatherTask {
   const Schema* schema = nullptr;
 };
 
+struct ReduceTask {
+  ReduceSpec spec;
+  // Of the column.
+  size_t width = 0;
+  Groups groups;
+};
+
 struct FindTask {
   int type = 0;
   std::span<const UserId> ids;
@@ -106,6 +114,8 @@ class Shard {
   virtual std::unique_ptr<Transfer> Start(std::span<const SampleTask> tasks,
                                           const Caller& caller) = 0;
   virtual std::unique_ptr<Transfer> Start(std::span<const GatherTask> tasks,
+                                          const Caller& caller) = 0;
+  virtual std::unique_ptr<Transfer> Start(std::span<const ReduceTask> tasks,
                                           const Caller& caller) = 0;
   virtual std::unique_ptr<Transfer> Start(std::span<const FindTask> tasks,
                                           const Caller& caller) = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -26,5 +27,13 @@ inline constexpr size_t kMaxCallBytes = size_t{256} << 20;
 // Of a sample's replies together. Eight times a usual third hop, and half of `kMaxCallBytes` at
 // most.
 inline constexpr size_t kMaxCallEdges = size_t{1} << 23;
+
+// That a reduction reads, where an empty group counts as a row. Its replies then fit
+// `kMaxCallBytes`.
+inline constexpr size_t kMaxCallValues = kMaxCallBytes / sizeof(double);
+
+constexpr size_t MaxReducedRows(size_t width) {
+  return std::min(kMaxCallRows, kMaxCallValues / width);
+}
 
 }  // namespace khop

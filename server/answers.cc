@@ -1,6 +1,7 @@
 #include "server/answers.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/pool.h"
 #include "proto/limits.h"
@@ -8,7 +9,7 @@
 #include "sampler/find.h"
 #include "sampler/gather.h"
 #include "sampler/hubs.h"
-#include "server/sample_task.h"
+#include "server/tasks.h"
 
 namespace khop {
 namespace {
@@ -129,21 +130,24 @@ class NeighbourWriter {
   bool has_ended_early_ = false;
 };
 
-// Collects gathered rows, and hands gRPC each full piece without copying it.
+// Collects rows, and hands gRPC each full piece without copying it.
+template <typename Reply>
 class PieceWriter {
  public:
-  explicit PieceWriter(Send<rpc::GatherReply> send) : send_(send) { piece_->clear(); }
+  explicit PieceWriter(Send<Reply> send) : send_(send) { piece_->clear(); }
 
-  absl::Status Write(const StoredGraph& graph, ColumnRef column, std::span<const Row> rows) {
-    KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), column));
-    while (!rows.empty()) {
+  bool empty() const { return piece_->empty(); }
+
+  // Adds `rows` rows, by calls of `fill(count, out)` that each write the next `count`.
+  template <typename Fill>
+  absl::Status Write(size_t rows, size_t row_bytes, const Fill& fill) {
+    while (rows > 0) {
       if (!piece_->empty() && piece_->size() + row_bytes > kPieceBytes) {
         KHOP_RETURN_IF_ERROR(Flush(false));
       }
-      const size_t room = std::max<size_t>(1, (kPieceBytes - piece_->size()) / row_bytes);
-      const std::span<const Row> part = TakeFront(rows, room);
-      KHOP_RETURN_IF_ERROR(
-          GatherRows(graph, column, part, piece_->extend(part.size() * row_bytes)));
+      const size_t count = std::clamp<size_t>((kPieceBytes - piece_->size()) / row_bytes, 1, rows);
+      KHOP_RETURN_IF_ERROR(fill(count, piece_->extend(count * row_bytes)));
+      rows -= count;
     }
     return absl::OkStatus();
   }
@@ -152,7 +156,7 @@ class PieceWriter {
     const std::string_view bytes(reinterpret_cast<const char*>(piece_->data()), piece_->size());
     absl::Status sent;
     {
-      rpc::GatherReply reply;
+      Reply reply;
       reply.set_data(absl::MakeCordFromExternal(bytes, [held = std::move(piece_)] {}));
       sent = send_(reply, is_last);
     }
@@ -162,9 +166,30 @@ class PieceWriter {
   }
 
  private:
-  Send<rpc::GatherReply> send_;
+  Send<Reply> send_;
   std::shared_ptr<Buffer<std::byte>> piece_ = Borrow<Buffer<std::byte>>();
 };
+
+absl::Status WriteResults(const StoredGraph& graph, const rpc::ReduceRequest::Task& task,
+                          PieceWriter<rpc::ReduceReply>& writer) {
+  const ReduceSpec spec = SpecOf(task);
+  KHOP_ASSIGN_OR_RETURN(const size_t width, WidthOf(graph.schema(), spec));
+  KHOP_ASSIGN_OR_RETURN(Unpacker packed_sizes, Unpacker::Open(task.sizes()));
+  KHOP_ASSIGN_OR_RETURN(Unpacker packed_rows, Unpacker::Open(task.rows()));
+  const size_t result_bytes = width * spec.value_bytes();
+  Buffer<int64_t> sizes;
+  Buffer<Row> rows;
+  Buffer<std::byte*> results;
+  return writer.Write(packed_sizes.remaining(), result_bytes, [&](size_t groups, std::byte* out) {
+    sizes.clear();
+    rows.clear();
+    packed_sizes.Read(groups, sizes);
+    packed_rows.Read(std::reduce(sizes.begin(), sizes.end()), rows);
+    results.resize(groups);
+    for (size_t i = 0; i < groups; ++i) results[i] = out + i * result_bytes;
+    return ReduceRows(graph, spec, {sizes, rows, results});
+  });
+}
 
 }  // namespace
 
@@ -196,14 +221,31 @@ absl::Status Answer(const StoredGraph& graph, const rpc::SampleRequest& request,
 absl::Status Answer(const StoredGraph& graph, const rpc::GatherRequest& request,
                     Send<rpc::GatherReply> send) {
   const std::shared_ptr<Scratch> scratch = Borrow<Scratch>();
-  PieceWriter writer(send);
+  PieceWriter<rpc::GatherReply> writer(send);
   for (const rpc::GatherRequest::Task& task : request.tasks()) {
     for (const int column : task.columns()) {
-      KHOP_ASSIGN_OR_RETURN(Unpacker rows, Unpacker::Open(task.rows()));
-      while (rows.remaining() > 0) {
-        KHOP_RETURN_IF_ERROR(writer.Write(graph, {task.table(), column}, scratch->NextRows(rows)));
+      const ColumnRef ref{task.table(), column};
+      KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), ref));
+      KHOP_ASSIGN_OR_RETURN(Unpacker packed, Unpacker::Open(task.rows()));
+      while (packed.remaining() > 0) {
+        std::span<const Row> rows = scratch->NextRows(packed);
+        KHOP_RETURN_IF_ERROR(
+            writer.Write(rows.size(), row_bytes, [&](size_t count, std::byte* out) {
+              return GatherRows(graph, ref, TakeFront(rows, count), out);
+            }));
       }
     }
+  }
+  return writer.Flush(true);
+}
+
+absl::Status Answer(const StoredGraph& graph, const rpc::ReduceRequest& request,
+                    Send<rpc::ReduceReply> send) {
+  PieceWriter<rpc::ReduceReply> writer(send);
+  for (const rpc::ReduceRequest::Task& task : request.tasks()) {
+    // A piece of its own aligns a task's results.
+    if (!writer.empty()) KHOP_RETURN_IF_ERROR(writer.Flush(false));
+    KHOP_RETURN_IF_ERROR(WriteResults(graph, task, writer));
   }
   return writer.Flush(true);
 }
@@ -235,6 +277,18 @@ size_t BytesToAnswer(const Schema& schema, const rpc::GatherRequest& request) {
   }
   // gRPC may still hold one while the next is filled.
   return 2 * piece;
+}
+
+size_t BytesToAnswer(const Schema& schema, const rpc::ReduceRequest& request) {
+  size_t most = 0;
+  for (const rpc::ReduceRequest::Task& task : request.tasks()) {
+    const size_t widest = WidthOf(schema, SpecOf(task)).value_or(0) * sizeof(double);
+    // A row, and a group's size and place, are unpacked to 8 bytes each.
+    const size_t words = CountOf(task.rows()).value_or(0) + 2 * CountOf(task.sizes()).value_or(0);
+    // Two pieces as for a gather, and the result so far.
+    most = std::max(most, words * sizeof(int64_t) + 2 * std::max(kPieceBytes, widest) + widest);
+  }
+  return most;
 }
 
 }  // namespace khop

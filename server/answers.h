@@ -18,10 +18,13 @@ absl::Status Answer(const StoredGraph& graph, const rpc::SampleRequest& request,
                     Send<rpc::SampleReply> send);
 absl::Status Answer(const StoredGraph& graph, const rpc::GatherRequest& request,
                     Send<rpc::GatherReply> send);
+absl::Status Answer(const StoredGraph& graph, const rpc::ReduceRequest& request,
+                    Send<rpc::ReduceReply> send);
 
 // About the most memory that `Answer` holds at once.
 size_t BytesToAnswer(const Schema& schema, const rpc::FindRequest& request);
 size_t BytesToAnswer(const Schema& schema, const rpc::SampleRequest& request);
 size_t BytesToAnswer(const Schema& schema, const rpc::GatherRequest& request);
+size_t BytesToAnswer(const Schema& schema, const rpc::ReduceRequest& request);
 
 }  // namespace khop

@@ -4,7 +4,7 @@
 #include "proto/packing.h"
 #include "sampler/gather.h"
 #include "sampler/hubs.h"
-#include "server/sample_task.h"
+#include "server/tasks.h"
 
 namespace khop {
 namespace {
@@ -13,11 +13,6 @@ absl::Status AtMost(size_t limit, size_t count, std::string_view things) {
   if (count <= limit) return absl::OkStatus();
   return Invalid("the request asks for ", count, " ", things, ", and the limit is ", limit,
                  "; split it");
-}
-
-absl::StatusOr<size_t> CountOf(const rpc::Integers& packed) {
-  KHOP_ASSIGN_OR_RETURN(const Unpacker unpacker, Unpacker::Open(packed));
-  return unpacker.remaining();
 }
 
 // Stops at the first step past the limit, so that hubs cost no more than a lawful request.
@@ -36,6 +31,24 @@ absl::Status CheckEdges(const StoredGraph& graph, const rpc::SampleRequest& requ
     }
   }
   return absl::OkStatus();
+}
+
+// The rows that a task counts as, with one for each empty group.
+absl::StatusOr<size_t> CountRows(const rpc::ReduceRequest::Task& task) {
+  KHOP_ASSIGN_OR_RETURN(const size_t rows, CountOf(task.rows()));
+  KHOP_ASSIGN_OR_RETURN(Unpacker packed, Unpacker::Open(task.sizes()));
+  KHOP_RETURN_IF_ERROR(AtMost(kMaxCallRows, packed.remaining(), "groups"));
+  size_t grouped = 0;
+  size_t empty = 0;
+  for (Buffer<uint64_t> sizes; packed.remaining() > 0; sizes.clear()) {
+    packed.Read(kRowsPerStep, sizes);
+    for (const uint64_t size : sizes) {
+      grouped += std::min(size, rows + 1);
+      empty += size == 0 ? 1 : 0;
+    }
+  }
+  if (grouped == rows) return rows + empty;
+  return Invalid("the sizes of the groups do not add up to the task's ", rows, " rows");
 }
 
 }  // namespace
@@ -81,6 +94,23 @@ absl::Status CheckRequest(const StoredGraph& graph, const rpc::GatherRequest& re
     }
   }
   return AtMost(kMaxCallBytes, bytes, "bytes");
+}
+
+absl::Status CheckRequest(const StoredGraph& graph, const rpc::ReduceRequest& request) {
+  KHOP_RETURN_IF_ERROR(AtMost(kMaxCallTasks, request.tasks_size(), "tasks"));
+  size_t rows = 0;
+  size_t values = 0;
+  for (const rpc::ReduceRequest::Task& task : request.tasks()) {
+    if (!rpc::ReduceRequest::Reduction_IsValid(task.reduction())) {
+      return Invalid("this server has no reduction number ", task.reduction());
+    }
+    KHOP_ASSIGN_OR_RETURN(const size_t width, WidthOf(graph.schema(), SpecOf(task)));
+    KHOP_ASSIGN_OR_RETURN(const size_t count, CountRows(task));
+    rows += count;
+    KHOP_RETURN_IF_ERROR(AtMost(kMaxCallRows, rows, "rows"));
+    values += count * width;
+  }
+  return AtMost(kMaxCallValues, values, "values");
 }
 
 }  // namespace khop

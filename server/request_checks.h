@@ -10,5 +10,6 @@ namespace khop {
 absl::Status CheckRequest(const StoredGraph& graph, const rpc::FindRequest& request);
 absl::Status CheckRequest(const StoredGraph& graph, const rpc::SampleRequest& request);
 absl::Status CheckRequest(const StoredGraph& graph, const rpc::GatherRequest& request);
+absl::Status CheckRequest(const StoredGraph& graph, const rpc::ReduceRequest& request);
 
 }  // namespace khop

@@ -87,6 +87,7 @@ ShardService::ShardService(std::shared_ptr<const StoredGraph> graph, const Capac
   AddWork<rpc::FindRequest, rpc::FindReply>("/khop.rpc.Shard/Find", CallKind::kFind);
   AddWork<rpc::SampleRequest, rpc::SampleReply>("/khop.rpc.Shard/Sample", CallKind::kSample);
   AddWork<rpc::GatherRequest, rpc::GatherReply>("/khop.rpc.Shard/Gather", CallKind::kGather);
+  AddWork<rpc::ReduceRequest, rpc::ReduceReply>("/khop.rpc.Shard/Reduce", CallKind::kReduce);
 }
 
 // These bypass admission, so that a busy server is not taken for a dead one. Their requests have no

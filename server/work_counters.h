@@ -13,8 +13,9 @@
 
 namespace khop {
 
-enum class CallKind : uint8_t { kFind, kSample, kGather };
-inline constexpr auto kCallNames = std::to_array<std::string_view>({"find", "sample", "gather"});
+enum class CallKind : uint8_t { kFind, kSample, kGather, kReduce };
+inline constexpr auto kCallNames =
+    std::to_array<std::string_view>({"find", "sample", "gather", "reduce"});
 
 // The one place where a server's work is counted. Threads may share it. Counting takes no lock: a
 // thread of its own keeps the past readings, from which the recent work follows.

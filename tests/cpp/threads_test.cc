@@ -102,6 +102,10 @@ class FarShard final : public Shard {
                                   const Caller& caller) override {
     return Call(tasks, caller);
   }
+  std::unique_ptr<Transfer> Start(std::span<const ReduceTask> tasks,
+                                  const Caller& caller) override {
+    return Call(tasks, caller);
+  }
   std::unique_ptr<Transfer> Start(std::span<const FindTask> tasks, const Caller& caller) override {
     return Call(tasks, caller);
   }

@@ -104,6 +104,7 @@ def test_errors_are_counted_by_call_and_code(generated, cluster):
         "find": {"FAILED_PRECONDITION": 1},
         "sample": {"FAILED_PRECONDITION": 2},
         "gather": {},
+        "reduce": {},
     }
     assert rows(table, "so far")["total"]["errors"] == "3"
 

@@ -5,15 +5,19 @@
 
 #include "proto/packing.h"
 #include "proto/shard.pb.h"
+#include "sampler/reduce.h"
 #include "sampler/sample_spec.h"
 
-// Reads a task of a sample request.
+// Reads a task of a request.
 namespace khop {
 
 // A request's rows are unpacked in steps, so that a call's memory does not grow with them.
 inline constexpr size_t kRowsPerStep = 1024;
 
+absl::StatusOr<size_t> CountOf(const rpc::Integers& packed);
+
 SampleSpec SpecOf(const rpc::SampleRequest::Task& task);
+ReduceSpec SpecOf(const rpc::ReduceRequest::Task& task);
 
 // The vertices that are still to be sampled, with what goes with each.
 class TaskVertices {

@@ -1,6 +1,11 @@
-#include "server/sample_task.h"
+#include "server/tasks.h"
 
 namespace khop {
+
+absl::StatusOr<size_t> CountOf(const rpc::Integers& packed) {
+  KHOP_ASSIGN_OR_RETURN(const Unpacker unpacker, Unpacker::Open(packed));
+  return unpacker.remaining();
+}
 
 SampleSpec SpecOf(const rpc::SampleRequest::Task& task) {
   return {.relation = task.relation(),
@@ -9,6 +14,12 @@ SampleSpec SpecOf(const rpc::SampleRequest::Task& task) {
           .with_edge_rows = task.with_edge_rows(),
           .strategy = static_cast<Strategy>(task.strategy()),
           .with_replacement = task.with_replacement()};
+}
+
+ReduceSpec SpecOf(const rpc::ReduceRequest::Task& task) {
+  return {.column = {task.table(), task.column()},
+          .reduction = static_cast<Reduction>(task.reduction()),
+          .as_float64 = task.as_float64()};
 }
 
 absl::StatusOr<TaskVertices> TaskVertices::Open(const rpc::SampleRequest::Task& task,
