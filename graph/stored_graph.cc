@@ -1,5 +1,6 @@
 #include "graph/stored_graph.h"
 
+#include <bit>
 #include <chrono>
 #include <limits>
 
@@ -27,7 +28,27 @@ absl::StatusOr<std::shared_ptr<const StoredGraph>> StoredGraph::Open(const Path&
   if (bytes < AvailableMemory() / 2) {
     for (const Chunk& chunk : graph->chunks_) chunk.file().AskForHugePages();
   }
+  for (int table = 0; table < graph->schema_.tables.size(); ++table) {
+    graph->guides_.push_back(graph->GuideTo(table));
+  }
   return graph;
+}
+
+StoredGraph::Guide StoredGraph::GuideTo(int table) const {
+  constexpr size_t kMaxMarksPerChunk = 8;
+  const Table& rows = schema_.tables[table];
+  const uint64_t held = rows.RowsIn(range_);
+  Guide guide{.shift = std::bit_width(held / (kMaxMarksPerChunk * chunks_.size()))};
+  int chunk = range_.begin;
+  for (uint64_t row = 0; row < held; row += uint64_t{1} << guide.shift) {
+    while (row >= rows.RowsIn({range_.begin, chunk + 1})) ++chunk;
+    guide.chunks.push_back(chunk);
+  }
+  guide.sections.resize(rows.columns.size());
+  for (int column = 0; column < rows.columns.size(); ++column) {
+    for (const Chunk& each : chunks_) guide.sections[column].push_back(each.Section(table, column));
+  }
+  return guide;
 }
 
 absl::Status StoredGraph::Verify() const {

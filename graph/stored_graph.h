@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,10 @@ class StoredGraph {
   ChunkRange range() const { return range_; }
   // `chunk` must lie in `range()`.
   const Chunk& chunk(int chunk) const { return chunks_[chunk - range_.begin]; }
+  // Where a column lies in each chunk of `range()`, close together for rows in any order.
+  std::span<const std::byte* const> Sections(int table, int column) const {
+    return guides_[table].sections[column];
+  }
 
   // Checks every block, rather than each at its first use.
   absl::Status Verify() const;
@@ -35,19 +40,38 @@ class StoredGraph {
   absl::Status NotHeld(int table, Row row) const;
 
  private:
+  friend class RowCursor;
+
+  // The way to a table's rows in this shard.
+  struct Guide {
+    // The chunk of every 2^shift-th row, which is a few for each chunk.
+    std::vector<int> chunks;
+    int shift = 0;
+    // By column.
+    std::vector<std::vector<const std::byte*>> sections;
+  };
+
+  Guide GuideTo(int table) const;
+
   std::string manifest_;
   Schema schema_;
   ChunkRange range_;
   std::vector<Chunk> chunks_;
+  std::vector<Guide> guides_;
   // In nanoseconds of the steady clock.
   mutable std::atomic<int64_t> next_look_ = 0;
 };
 
-// Finds the chunks of a table's rows. It is quickest for rows that ascend.
+// Finds the chunks of a table's rows.
 class RowCursor {
  public:
   RowCursor(const StoredGraph& graph, int table)
-      : table_(graph.schema().tables[table]), held_(graph.range()) {}
+      : table_(&graph.schema().tables[table]),
+        bounds_(table_->bounds.data()),
+        guide_(graph.guides_[table].chunks.data()),
+        shift_(graph.guides_[table].shift),
+        first_held_(bounds_[graph.range().begin]),
+        held_rows_(table_->RowsIn(graph.range())) {}
 
   bool Covers(Row row) const { return static_cast<uint64_t>(Offset(row)) < rows_; }
   // The row's place in the current chunk.
@@ -56,19 +80,26 @@ class RowCursor {
 
   // Moves to the row's chunk. False if the shard does not hold it.
   bool Seek(Row row) {
-    const bool in_next = held_.Contains(chunk_ + 1) && Number(row) >= table_.bounds[chunk_ + 1] &&
-                         Number(row) < table_.bounds[chunk_ + 2];
-    const int chunk = in_next ? chunk_ + 1 : table_.ChunkOf(row);
-    if (!held_.Contains(chunk)) return false;
+    const uint64_t held = Number(row) - first_held_;
+    if (held >= held_rows_) return false;
+    int chunk = guide_[held >> shift_];
+    chunk += Number(row) >= bounds_[chunk + 1] ? 1 : 0;
+    if (Number(row) >= bounds_[chunk + 1]) [[unlikely]] {
+      chunk = table_->ChunkOf(row);
+    }
     chunk_ = chunk;
-    first_row_ = table_.bounds[chunk];
-    rows_ = table_.RowsIn(chunk);
+    first_row_ = bounds_[chunk];
+    rows_ = bounds_[chunk + 1] - first_row_;
     return true;
   }
 
  private:
-  const Table& table_;
-  ChunkRange held_;
+  const Table* table_;
+  const int64_t* bounds_;
+  const int* guide_;
+  int shift_;
+  uint64_t first_held_;
+  uint64_t held_rows_;
   int chunk_ = -1;
   uint64_t first_row_ = 0;
   uint64_t rows_ = 0;
