@@ -16,11 +16,9 @@ absl::Status TooLong() { return Damaged("the reply holds more than was asked for
 absl::Status Empty() { return Damaged("the reply holds nothing"); }
 
 template <typename T>
-void PackRuns(std::span<const T> values, std::span<const RowRun> runs, rpc::Integers& packed) {
-  thread_local Buffer<T> joined;
-  joined.clear();
-  for (const RowRun run : runs) joined.append(values.subspan(run.begin, run.size));
-  Pack<T>(joined, packed);
+void PackRuns(std::span<const T> values, const Selection& own, rpc::Integers& packed) {
+  thread_local Buffer<T> room;
+  Pack(own.Join(values, room), packed);
 }
 
 bool NeedsStrategies(const SampleTask& task) {
@@ -52,11 +50,11 @@ rpc::SampleRequest SampleExchange::MakeRequest() const {
     encoded.set_strategy(static_cast<Request::Strategy>(task.spec.strategy));
     encoded.set_with_replacement(task.spec.with_replacement);
     const auto& [contexts, times, partners] = task.each;
-    const std::span<const RowRun> runs = task.vertices.runs;
-    PackRuns(task.vertices.rows, runs, *encoded.mutable_vertices());
-    if (!contexts.empty()) PackRuns(contexts, runs, *encoded.mutable_contexts());
-    if (!times.empty()) PackRuns(times, runs, *encoded.mutable_times());
-    if (!partners.empty()) PackRuns(partners, runs, *encoded.mutable_partners());
+    const Selection& own = task.vertices;
+    PackRuns(task.vertices.rows, own, *encoded.mutable_vertices());
+    if (!contexts.empty()) PackRuns(contexts, own, *encoded.mutable_contexts());
+    if (!times.empty()) PackRuns(times, own, *encoded.mutable_times());
+    if (!partners.empty()) PackRuns(partners, own, *encoded.mutable_partners());
   }
   return request;
 }
@@ -166,7 +164,7 @@ rpc::GatherRequest GatherExchange::MakeRequest() const {
     Request::Task& encoded = *request.add_tasks();
     encoded.set_table(task.table);
     for (const GatherTarget& target : task.targets) encoded.add_columns(target.column);
-    PackRuns(task.rows.rows, task.rows.runs, *encoded.mutable_rows());
+    PackRuns(task.rows.rows, task.rows, *encoded.mutable_rows());
   }
   return request;
 }

@@ -8,11 +8,15 @@ namespace {
 
 absl::Status Perform(const StoredGraph& graph, const SampleTask& task) {
   task.out->clear();
-  for (const RowRun run : task.vertices.runs) {
-    KHOP_RETURN_IF_ERROR(SampleNeighbours(graph, task.spec, task.vertices.RowsOf(run), *task.out,
-                                          task.each.Part(run.begin, run.size)));
-  }
-  return absl::OkStatus();
+  // Vertices in no order come in runs too short to sample one by one.
+  const Selection& own = task.vertices;
+  Buffer<Vertex> vertices;
+  Buffer<int64_t> contexts;
+  Buffer<int64_t> times;
+  Buffer<Vertex> partners;
+  return SampleNeighbours(graph, task.spec, own.Join(own.rows, vertices), *task.out,
+                          {own.Join(task.each.contexts, contexts), own.Join(task.each.times, times),
+                           own.Join(task.each.partners, partners)});
 }
 
 absl::Status Perform(const StoredGraph& graph, const GatherTask& task) {

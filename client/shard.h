@@ -35,6 +35,15 @@ struct Selection {
   std::span<const RowRun> runs;
 
   std::span<const Row> RowsOf(RowRun run) const { return rows.subspan(run.begin, run.size); }
+  // The selected of `values`, which lie beside `rows`. Several runs are joined in `room`.
+  template <typename T>
+  std::span<const T> Join(std::span<const T> values, Buffer<T>& room) const {
+    if (values.empty()) return {};
+    if (runs.size() == 1) return values.subspan(runs.front().begin, runs.front().size);
+    room.clear();
+    for (const RowRun run : runs) room.append(values.subspan(run.begin, run.size));
+    return room;
+  }
   size_t CountRows() const {
     size_t count = 0;
     for (const RowRun run : runs) count += run.size;

@@ -25,11 +25,12 @@ class Adjacency {
       : graph_(graph),
         relation_(relation),
         vertex_table_(graph.schema().types[relation.destination_type].table),
-        ends_column_(graph.schema().tables[vertex_table_].ColumnIndex(relation.EndsColumn())),
-        source_column_(edges().ColumnIndex(kSourceColumn)),
+        ends_(graph.Sections(vertex_table_, graph.schema().tables[vertex_table_].ColumnIndex(
+                                                relation.EndsColumn()))),
+        sources_(graph.Sections(relation.table, edges().ColumnIndex(kSourceColumn))),
+        edge_bounds_(edges().bounds),
         time_column_(TimeColumnOf(graph.schema(), relation)),
-        cursor_(graph, vertex_table_),
-        row_cursor_(graph, vertex_table_) {}
+        cursor_(graph, vertex_table_) {}
 
   const Table& edges() const { return graph_.schema().tables[relation_.table]; }
   // Otherwise its lists ascend by time.
@@ -49,62 +50,64 @@ class Adjacency {
   template <typename T>
   absl::Status ReadBeside(int column, std::span<const List> lists, const T** values) const {
     static constexpr T kSpare{};
-    const Chunk* chunk = nullptr;
-    const T* section = nullptr;
+    const std::span<const std::byte* const> sections = graph_.Sections(relation_.table, column);
     for (size_t i = 0; i < lists.size(); ++i) {
-      const ChunkView& view = places_[i].view;
-      if (view.chunk != chunk) {
-        chunk = view.chunk;
-        section = reinterpret_cast<const T*>(chunk->Section(relation_.table, column));
+      const int chunk = places_[i].chunk;
+      values[i] = lists[i].empty()
+                      ? &kSpare
+                      : In<T>(sections, chunk) + (lists[i].data() - In<Word>(sources_, chunk));
+      if (!graph_.chunk(chunk).IsIntact(values[i], lists[i].size() * sizeof(T))) {
+        return graph_.chunk(chunk).Damage();
       }
-      values[i] = lists[i].empty() ? &kSpare : section + (lists[i].data() - view.sources);
-      if (!chunk->IsIntact(values[i], lists[i].size() * sizeof(T))) return chunk->Damage();
     }
     return absl::OkStatus();
   }
 
   // After `Read`, sets `rows[i]` to the row of the first edge in `lists[i]`.
-  void FindFirstRows(std::span<const Vertex> tile, const List* lists, int64_t* rows) {
-    const std::vector<int64_t>& bounds = edges().bounds;
+  void FindFirstRows(std::span<const Vertex> tile, const List* lists, int64_t* rows) const {
     for (size_t i = 0; i < tile.size(); ++i) {
-      if (!row_cursor_.Covers(tile[i])) row_cursor_.Seek(tile[i]);
-      rows[i] = bounds[row_cursor_.chunk()] + (lists[i].data() - places_[i].view.sources);
+      const int chunk = places_[i].chunk;
+      rows[i] = edge_bounds_[chunk] + (lists[i].data() - In<Word>(sources_, chunk));
     }
   }
 
  private:
-  struct ChunkView {
-    const Chunk* chunk;
-    const Word* ends;
-    const Word* sources;
-    uint64_t edges;
-  };
   struct Place {
-    ChunkView view;
-    int64_t offset;
+    // Of the vertex's list.
+    const Word* end;
+    int chunk;
+    bool is_first;
   };
 
+  template <typename T>
+  const T* In(std::span<const std::byte* const> sections, int chunk) const {
+    return reinterpret_cast<const T*>(sections[chunk - first_chunk_]);
+  }
+
   absl::Status ReadWhole(std::span<const Vertex> tile, List* lists) {
+    // A copy, which the stores cannot alias.
+    RowCursor cursor = cursor_;
     for (size_t i = 0; i < tile.size(); ++i) {
-      if (!cursor_.Covers(tile[i])) [[unlikely]] {
-        if (!cursor_.Seek(tile[i])) return graph_.NotHeld(vertex_table_, tile[i]);
-        current_ = ViewOf(cursor_.chunk());
+      if (!cursor.Covers(tile[i]) && !cursor.Seek(tile[i])) {
+        return graph_.NotHeld(vertex_table_, tile[i]);
       }
-      places_[i] = {current_, cursor_.Offset(tile[i])};
-      __builtin_prefetch(current_.ends + places_[i].offset);
+      const int64_t offset = cursor.Offset(tile[i]);
+      places_[i] = {In<Word>(ends_, cursor.chunk()) + offset, cursor.chunk(), offset == 0};
+      __builtin_prefetch(places_[i].end);
     }
     for (size_t i = 0; i < tile.size(); ++i) {
-      const auto& [view, offset] = places_[i];
-      const Word* const last = view.ends + offset;
-      const Word* const first = offset == 0 ? last : last - 1;
-      const uint64_t begin = offset == 0 ? 0 : *first;
+      const auto [last, index, is_first] = places_[i];
+      const Chunk& chunk = graph_.chunk(index);
+      const Word* const sources = In<Word>(sources_, index);
+      const Word* const first = is_first ? last : last - 1;
+      const uint64_t begin = is_first ? 0 : *first;
       const uint64_t end = *last;
-      if (!view.chunk->IsIntact(first, (last - first + 1) * sizeof(Word)) || begin > end ||
-          end > view.edges ||
-          !view.chunk->IsIntact(view.sources + begin, (end - begin) * sizeof(Word))) [[unlikely]] {
-        return view.chunk->Damage();
+      if (!chunk.IsIntact(first, (last - first + 1) * sizeof(Word)) || begin > end ||
+          end > edge_bounds_[index + 1] - edge_bounds_[index] ||
+          !chunk.IsIntact(sources + begin, (end - begin) * sizeof(Word))) [[unlikely]] {
+        return chunk.Damage();
       }
-      lists[i] = {view.sources + begin, end - begin};
+      lists[i] = {sources + begin, end - begin};
     }
     return absl::OkStatus();
   }
@@ -119,23 +122,15 @@ class Adjacency {
     return absl::OkStatus();
   }
 
-  ChunkView ViewOf(int index) const {
-    const Chunk& chunk = graph_.chunk(index);
-    return {&chunk, reinterpret_cast<const Word*>(chunk.Section(vertex_table_, ends_column_)),
-            reinterpret_cast<const Word*>(chunk.Section(relation_.table, source_column_)),
-            static_cast<uint64_t>(edges().RowsIn(index))};
-  }
-
   const StoredGraph& graph_;
   const Relation& relation_;
   int vertex_table_;
-  int ends_column_;
-  int source_column_;
+  int first_chunk_ = graph_.range().begin;
+  std::span<const std::byte* const> ends_;
+  std::span<const std::byte* const> sources_;
+  std::span<const int64_t> edge_bounds_;
   std::optional<int> time_column_;
   RowCursor cursor_;
-  // Apart from `cursor_`, so that `Read` keeps nothing for the sake of edge rows.
-  RowCursor row_cursor_;
-  ChunkView current_{};
   PerTile<Place> places_;
 };
 

@@ -27,24 +27,29 @@ absl::Status Gather(const StoredGraph& graph, ColumnRef ref, std::span<const Row
   return absl::OkStatus();
 }
 
-// For many rows of one number. A section is checked whole for each run of its rows, which leaves a
-// load and a store.
+// For many rows of one number. A section is checked whole at its first row, which leaves a load and
+// a store.
 template <typename Word>
 absl::Status Sweep(const StoredGraph& graph, ColumnRef ref, std::span<const Row> rows,
                    std::byte* out) {
   const Table& table = graph.schema().tables[ref.table];
   RowCursor cursor(graph, ref.table);
-  for (size_t i = 0; i < rows.size();) {
-    if (!cursor.Seek(rows[i])) return graph.NotHeld(ref.table, rows[i]);
-    const Chunk& chunk = graph.chunk(cursor.chunk());
-    const std::byte* const section = chunk.Section(ref.table, ref.column);
-    if (!chunk.IsIntact(section, table.RowsIn(cursor.chunk()) * sizeof(Word)))
-      return chunk.Damage();
-    // A copy, which the stores cannot alias.
-    for (const RowCursor here = cursor; i < rows.size() && here.Covers(rows[i]); ++i) {
-      std::memcpy(out + i * sizeof(Word), section + here.Offset(rows[i]) * sizeof(Word),
-                  sizeof(Word));
+  std::vector<const std::byte*> checked(graph.range().end);
+  const std::byte* section = nullptr;
+  for (const Row row : rows) {
+    if (!cursor.Covers(row)) {
+      if (!cursor.Seek(row)) return graph.NotHeld(ref.table, row);
+      section = checked[cursor.chunk()];
+      if (section == nullptr) [[unlikely]] {
+        const Chunk& chunk = graph.chunk(cursor.chunk());
+        section = checked[cursor.chunk()] = chunk.Section(ref.table, ref.column);
+        if (!chunk.IsIntact(section, table.RowsIn(cursor.chunk()) * sizeof(Word))) {
+          return chunk.Damage();
+        }
+      }
     }
+    std::memcpy(out, section + cursor.Offset(row) * sizeof(Word), sizeof(Word));
+    out += sizeof(Word);
   }
   return absl::OkStatus();
 }
@@ -89,13 +94,14 @@ absl::Status LocateRows(const StoredGraph& graph, ColumnRef ref, std::span<const
   KHOP_ASSIGN_OR_RETURN(const size_t row_bytes, RowBytes(graph.schema(), ref));
   if (ref.column == kDestinationOfEdge) return Invalid("an edge's destination has no address");
   RowCursor cursor(graph, ref.table);
+  const std::span<const std::byte* const> sections = graph.Sections(ref.table, ref.column);
   const Chunk* chunk = nullptr;
   const std::byte* section = nullptr;
   for (const Row row : rows) {
-    if (!cursor.Covers(row)) [[unlikely]] {
+    if (!cursor.Covers(row)) {
       if (!cursor.Seek(row)) return graph.NotHeld(ref.table, row);
       chunk = &graph.chunk(cursor.chunk());
-      section = chunk->Section(ref.table, ref.column);
+      section = sections[cursor.chunk() - graph.range().begin];
     }
     const std::byte* const values = section + cursor.Offset(row) * row_bytes;
     if (!chunk->IsIntact(values, row_bytes)) return chunk->Damage();
