@@ -45,6 +45,10 @@ constexpr auto kListings = std::to_array<Listing>({
      "khop predict --graph graph --run run --out predictions.csv"},
     {"sample", "khop", "Print the sampled neighbourhood of some vertices",
      "khop sample --graph graph --seeds 1,2,3 --fanout 15,10"},
+    {"walk", "khop", "Print random walks from some vertices",
+     "khop walk --graph graph --seeds 1,2,3 --length 10 --p 0.5 --q 2"},
+    {"aggregate", "khop", "Print the sum, mean or extremes of neighbours' features",
+     "khop aggregate --graph graph --seeds 1,2,3 --reduce mean"},
     {"bench", "khop", "Measure batches a second", "khop bench --graph graph --fanout 15,10,5"},
     {"stats", "khop", "Show each server's share and work", "khop stats --tracker /shared/tracker"},
 });

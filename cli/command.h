@@ -34,6 +34,7 @@ void Print(std::string_view text);
 // Reports a wrong call, which exits with 2. For use while flags are parsed.
 void RejectUnlessOk(const absl::Status& status);
 
+Action DefineAggregate(CLI::App& command);
 Action DefineBench(CLI::App& command);
 Action DefineCredentials(CLI::App& command);
 Action DefineGenerate(CLI::App& command);
@@ -46,5 +47,6 @@ Action DefineServe(CLI::App& command);
 Action DefineStats(CLI::App& command);
 Action DefineTracker(CLI::App& command);
 Action DefineTrain(CLI::App& command);
+Action DefineWalk(CLI::App& command);
 
 }  // namespace khop

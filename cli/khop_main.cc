@@ -4,6 +4,7 @@
 
 int main(int argc, char** argv) {
   constexpr auto kCommands = std::to_array<khop::Command>({
+      {"aggregate", khop::DefineAggregate},
       {"bench", khop::DefineBench},
       {"credentials", khop::DefineCredentials},
       {"info", khop::DefineInfo},
@@ -12,6 +13,7 @@ int main(int argc, char** argv) {
       {"serve", khop::DefineServe},
       {"stats", khop::DefineStats},
       {"tracker", khop::DefineTracker},
+      {"walk", khop::DefineWalk},
   });
   return khop::RunCommandLine(argc, argv, kCommands);
 }

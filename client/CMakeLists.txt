@@ -6,7 +6,7 @@ khop_library(khop_client
           seeds.cc server_stats.cc throughput.cc user_ids.cc value_checks.cc
           seed_arrays.cc times.cc
           times.cc
-          group_deal.cc
+          aggregate.cc edge_blocks.cc group_deal.cc node2vec.cc walks.cc
   PUBLIC khop_sampler khop_tracker
   PRIVATE khop_proto_packing hwy::hwy hwy::hwy_contrib nlohmann_json::nlohmann_json)
 set_source_files_properties(arrays.cc PROPERTIES
