@@ -6,7 +6,8 @@ add_executable(khop-tests
   cpp/cache_test.cc cpp/cluster_test.cc cpp/distribution_test.cc cpp/edge_columns_test.cc
   cpp/gather_test.cc cpp/loader_test.cc cpp/locality_test.cc cpp/products_test.cc cpp/relabeller_test.cc
   cpp/result_table_test.cc cpp/sampler_test.cc cpp/stored_graph_test.cc cpp/support.cc
-  cpp/tracker_test.cc cpp/admission_test.cc cpp/limits_test.cc cpp/lying_server_test.cc)
+  cpp/tracker_test.cc cpp/admission_test.cc cpp/limits_test.cc cpp/lying_server_test.cc
+  cpp/aggregate_test.cc cpp/walks_test.cc)
 target_link_libraries(khop-tests PRIVATE
   khop_client khop_ingest khop_proto_packing khop_server khop_trainer_kernels hwy::hwy
   GTest::gmock GTest::gtest_main)

@@ -72,6 +72,21 @@ class LimitsTest : public testing::Test {
     return request;
   }
 
+  rpc::ReduceRequest ReductionOf(const std::vector<int64_t>& sizes, size_t rows) const {
+    rpc::ReduceRequest request;
+    request.set_fingerprint(schema_.fingerprint);
+    rpc::ReduceRequest::Task& task = *request.add_tasks();
+    task.set_table(schema_.types[0].table);
+    task.set_column(schema_.VerticesOf(0).ColumnIndex(kFeaturesColumn));
+    Pack<int64_t>(sizes, *task.mutable_sizes());
+    Pack<Row>(std::vector(rows, Row{0}), *task.mutable_rows());
+    return request;
+  }
+
+  absl::Status Call(const rpc::ReduceRequest& request) const {
+    grpc::ClientContext context;
+    return ReadToEnd(*stub_->Reduce(&context, request));
+  }
   absl::Status Call(const rpc::SampleRequest& request) const {
     grpc::ClientContext context;
     return ReadToEnd(*stub_->Sample(&context, request));
@@ -163,6 +178,21 @@ TEST_F(LimitsTest, GathersLookUpsAndPlansPastALimitAreRefused) {
   ASSERT_OK(CheckPlan(schema_, {.fanouts = std::vector<int64_t>(1024, 1)}));
   EXPECT_THAT(CheckPlan(schema_, {.fanouts = std::vector<int64_t>(1025, 1)}), IsRefusedFor("hops"));
   EXPECT_THAT(CheckPlan(schema_, {.fanouts = {kMaxFanout + 1}}), IsRefusedFor("take `all`"));
+}
+
+TEST_F(LimitsTest, AReductionPastALimitOrWithWrongGroupsIsRefused) {
+  Serve();
+  ASSERT_OK(Call(ReductionOf({kMaxCallRows}, kMaxCallRows)));
+  EXPECT_THAT(Call(ReductionOf({kMaxCallRows, 0}, kMaxCallRows)), IsRefusedFor("1048577 rows"));
+  EXPECT_THAT(Call(ReductionOf(std::vector<int64_t>(kMaxCallRows + 1), 0)), IsRefusedFor("groups"));
+  for (const std::vector<int64_t>& sizes : {std::vector<int64_t>{2}, {2, 2}, {4, -1}}) {
+    EXPECT_THAT(Call(ReductionOf(sizes, 3)), IsRefusedFor("do not add up"));
+  }
+  rpc::ReduceRequest request = ReductionOf({1}, 1);
+  request.mutable_tasks(0)->set_column(schema_.VerticesOf(0).ColumnIndex(kIdColumn));
+  EXPECT_THAT(Call(request), IsRefusedFor("holds integers"));
+  request.mutable_tasks(0)->set_reduction(static_cast<rpc::ReduceRequest::Reduction>(256));
+  EXPECT_THAT(Call(request), IsRefusedFor("no reduction number 256"));
 }
 
 TEST_F(LimitsTest, ARequestOfManyTinyFieldsIsRefusedUnparsed) {

@@ -1,6 +1,7 @@
 #include <functional>
 
 #include "base/rpc.h"
+#include "client/aggregate.h"
 #include "client/exchanges.h"
 #include "graph/manifest.h"
 #include "graph/text_ids.h"
@@ -21,10 +22,13 @@ struct Lies {
   Lie<rpc::FindReply> find;
   Lie<rpc::SampleReply> sample;
   Lie<rpc::GatherReply> gather;
+  Lie<rpc::ReduceReply> reduce;
   // Sends each reply that it lies about until the client leaves.
   bool repeats = false;
   // Turns away so many calls first, as if overloaded.
   int busy_calls = 0;
+  // As a server before 0.5.
+  bool lacks_reduce = false;
 };
 
 // Serves a whole graph, and changes its replies on their way out.
@@ -68,6 +72,11 @@ class Liar final : public rpc::Shard::Service {
                       grpc::ServerWriter<rpc::GatherReply>* writer) override {
     return Serve(*request, *writer, lies_.gather);
   }
+  grpc::Status Reduce(grpc::ServerContext* context, const rpc::ReduceRequest* request,
+                      grpc::ServerWriter<rpc::ReduceReply>* writer) override {
+    if (lies_.lacks_reduce) return rpc::Shard::Service::Reduce(context, request, writer);
+    return Serve(*request, *writer, lies_.reduce);
+  }
 
  private:
   template <typename Request, typename Reply>
@@ -103,7 +112,7 @@ MATCHER_P(IsCaughtAs, text, "") {
 
 class LyingServerTest : public testing::Test {
  protected:
-  // Makes each kind of call once.
+  // Makes each kind of call.
   absl::Status Use(Lies lies, Seconds timeout = Seconds(60)) const {
     const LocalCluster cluster(folder_.path(), 0);
     const auto liar = std::make_shared<Liar>(folder_.path(), std::move(lies));
@@ -117,11 +126,15 @@ class LyingServerTest : public testing::Test {
                           router.Find(0, std::array{ModelGraph::IdOf(0), ModelGraph::IdOf(1)}));
     Buffer<int64_t> offsets;
     Buffer<Row> edge_rows;
-    SampleQuery query{{.fanout = 3, .with_edge_rows = true}, hubs, &offsets, {}, &edge_rows};
+    SampleQuery query{spec_, hubs, &offsets, {}, &edge_rows, each_};
     KHOP_RETURN_IF_ERROR(router.Sample({&query, 1}));
-    return Seeds::OfSplit(router, 0, kTrainSplit).status();
+    KHOP_RETURN_IF_ERROR(Seeds::OfSplit(router, 0, kTrainSplit).status());
+    KHOP_RETURN_IF_ERROR(router.ReadDestinations(0, edge_rows).status());
+    return Aggregate(router, {.fanout = 3}, hubs).status();
   }
 
+  SampleSpec spec_{.fanout = 3, .with_edge_rows = true};
+  PerVertex each_;
   ScratchFolder folder_ = NewFolder();
   Schema schema_ = ModelGraph::Random(3, 1, 600).Store({.out = folder_.path()});
   int64_t vertices_ = schema_.VerticesOf(0).rows();
@@ -161,6 +174,8 @@ TEST_F(LyingServerTest, EndlessStreamsAreCutOff) {
   EXPECT_THAT(Use({.find = keep, .repeats = true}), IsCaughtAs("more than was asked"));
   EXPECT_THAT(Use({.sample = keep, .repeats = true}), IsCaughtAs("more than was asked"));
   EXPECT_THAT(Use({.gather = keep, .repeats = true}), IsCaughtAs("more than was asked"));
+  EXPECT_THAT(Use({.reduce = keep, .repeats = true}), IsCaughtAs("more than was asked"));
+  EXPECT_THAT(Use({.reduce = empty, .repeats = true}), IsCaughtAs("holds nothing"));
   EXPECT_THAT(Use({.find = empty, .repeats = true}), IsCaughtAs("holds nothing"));
   EXPECT_THAT(Use({.sample = empty, .repeats = true}), IsCaughtAs("holds nothing"));
   EXPECT_THAT(Use({.gather = empty, .repeats = true}), IsCaughtAs("holds nothing"));
@@ -173,10 +188,39 @@ TEST_F(LyingServerTest, ShortRepliesAreCaught) {
               IsCaughtAs("incomplete"));
   EXPECT_THAT(Use({.gather = [](auto& reply) { reply.set_data(reply.data().Subcord(0, 9)); }}),
               IsCaughtAs("incomplete"));
+  EXPECT_THAT(Use({.reduce = [](auto& reply) { reply.set_data(reply.data().Subcord(0, 9)); }}),
+              IsCaughtAs("incomplete"));
   EXPECT_THAT(Use({.sample = [](auto& reply) { reply.clear_edge_rows(); }}),
               IsCaughtAs("0 edge rows for 6 neighbours"));
   EXPECT_THAT(Use({.sample = [](auto& reply) { reply.set_ends_early(true); }}),
               IsCaughtAs("incomplete"));
+}
+
+TEST_F(LyingServerTest, ADestinationOutOfRangeIsCaught) {
+  const auto lie = [](rpc::GatherReply& reply) {
+    // The split's reply is longer.
+    if (reply.data().size() == 6 * sizeof(Vertex))
+      reply.set_data(std::string(reply.data().size(), 1));
+  };
+  EXPECT_THAT(Use({.gather = lie}), FailsWith("gave a vertex that the graph lacks"));
+}
+
+TEST_F(LyingServerTest, AnOldServerIsToldToUpgradeRatherThanBelievedOrAwaited) {
+  const auto is_too_old =
+      testing::AllOf(FailsWith("shard 0/1 at 127.0.0.1"), FailsWith("upgrade it"));
+  EXPECT_THAT(Use({.lacks_reduce = true}), is_too_old);
+  const Lies old{.sample = [](auto& reply) { reply.clear_knows_strategies(); }};
+  ASSERT_OK(Use(old));
+  const std::array<int64_t, 2> numbers = {1, 2};
+  for (const PerVertex& each : {PerVertex{.contexts = numbers}, PerVertex{.times = numbers}}) {
+    each_ = each;
+    EXPECT_THAT(Use(old), is_too_old);
+  }
+  each_ = {};
+  spec_.strategy = Strategy::kLabor;
+  EXPECT_THAT(Use(old), is_too_old);
+  spec_ = {.fanout = 3, .with_replacement = true};
+  EXPECT_THAT(Use(old), is_too_old);
 }
 
 TEST_F(LyingServerTest, ABadManifestIsRefused) {

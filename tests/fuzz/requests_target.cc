@@ -8,6 +8,8 @@
 
 #include "proto/limits.h"
 #include "proto/packing.h"
+#include "sampler/gather.h"
+#include "sampler/sample_spec.h"
 #include "server/answers.h"
 #include "server/request_checks.h"
 #include "server/wire_checks.h"
@@ -21,13 +23,16 @@ constexpr int kUsers = 400;
 // More than one reply holds.
 constexpr int kHubEdges = 140'000;
 
+// In seconds.
+int64_t TimeOf(int edge) { return 1'700'000'000 + edge % 11; }
+
 std::string Bundle() {
   std::string bundle = R"(@@graph.toml
 [nodes]
 user = { files = "users.csv" }
 shop = {}
 [edges]
-knows = { files = "knows.csv", from = "user", to = "user" }
+knows = { files = "knows.csv", from = "user", to = "user", outgoing = true, neighbour_degrees = true }
 visits = { files = "visits.csv", from = "user", to = "shop" }
 @@users.csv
 id,age,height
@@ -35,9 +40,10 @@ id,age,height
   for (int user = 0; user < kUsers; ++user) {
     absl::StrAppend(&bundle, user, ",", user % 90, ",", user % 7, "\n");
   }
-  bundle += "@@knows.csv\nsrc,dst,weight\n";
+  bundle += "@@knows.csv\nsrc,dst,weight,time\n";
   for (int edge = 0; edge < 8 * kUsers; ++edge) {
-    absl::StrAppend(&bundle, edge % kUsers, ",", edge * edge % 397, ",", edge, "\n");
+    absl::StrAppend(&bundle, edge % kUsers, ",", edge * edge % 397, ",", edge % 5, ",",
+                    TimeOf(edge), "\n");
   }
   bundle += "@@visits.csv\nsrc,dst\n";
   for (int edge = 0; edge < kHubEdges; ++edge) absl::StrAppend(&bundle, edge % kUsers, ",0\n");
@@ -62,6 +68,15 @@ std::vector<int64_t> Unpacked(const rpc::Integers& packed) {
     std::memcpy(&values[i], &bytes[i * packed.width()], packed.width());
   }
   return values;
+}
+
+// Reads the value at `next`, which moves past it.
+template <typename T>
+T Take(std::string_view bytes, size_t& next) {
+  Require(next + sizeof(T) <= bytes.size(), "the replies hold all values");
+  T value;
+  std::memcpy(&value, &bytes[std::exchange(next, next + sizeof(T))], sizeof(T));
+  return value;
 }
 
 std::string_view CellAt(const StoredGraph& graph, int table, int column, int64_t row) {
@@ -99,21 +114,6 @@ void Check(const StoredGraph& graph, const rpc::FindRequest& request,
   Require(next == request.ids_size(), "each id is answered");
 }
 
-void Check(const StoredGraph& graph, const rpc::GatherRequest& request,
-           const std::vector<rpc::GatherReply>& replies) {
-  std::string expected;
-  for (const rpc::GatherRequest::Task& task : request.tasks()) {
-    for (const int column : task.columns()) {
-      for (const int64_t row : Unpacked(task.rows())) {
-        expected += CellAt(graph, task.table(), column, row);
-      }
-    }
-  }
-  absl::Cord joined;
-  for (const rpc::GatherReply& reply : replies) joined.Append(reply.data());
-  Require(joined == expected, "gathered rows are as stored");
-}
-
 // A vertex's incoming edges.
 struct Incoming {
   int64_t first_row = 0;
@@ -133,6 +133,77 @@ Incoming EdgesOf(const StoredGraph& graph, const Relation& relation, int64_t ver
   return {edges.bounds[chunk] + begin, {sources + begin, sources + end}};
 }
 
+template <typename Reply>
+std::string Joined(const std::vector<Reply>& replies) {
+  std::string joined;
+  for (const Reply& reply : replies) joined += std::string(reply.data());
+  return joined;
+}
+
+void CheckDestination(const StoredGraph& graph, int table, int64_t row, int64_t destination) {
+  int index = 0;
+  while (graph.schema().StoredRelation(index).table != table) ++index;
+  const auto [first_row, sources] =
+      EdgesOf(graph, graph.schema().StoredRelation(index), destination);
+  Require(first_row <= row && row < first_row + std::ssize(sources),
+          "an edge's destination has it");
+}
+
+void Check(const StoredGraph& graph, const rpc::GatherRequest& request,
+           const std::vector<rpc::GatherReply>& replies) {
+  const std::string joined = Joined(replies);
+  size_t next = 0;
+  for (const rpc::GatherRequest::Task& task : request.tasks()) {
+    for (const int column : task.columns()) {
+      for (const int64_t row : Unpacked(task.rows())) {
+        if (column == kDestinationOfEdge) {
+          CheckDestination(graph, task.table(), row, Take<int64_t>(joined, next));
+          continue;
+        }
+        const std::string_view cell = CellAt(graph, task.table(), column, row);
+        Require(joined.compare(next, cell.size(), cell) == 0, "gathered rows are as stored");
+        next += cell.size();
+      }
+    }
+  }
+  Require(next == joined.size(), "nothing else is gathered");
+}
+
+// All of this graph's real numbers are float32.
+double Reduced(const StoredGraph& graph, const rpc::ReduceRequest::Task& task,
+               std::span<const int64_t> rows, size_t feature) {
+  if (rows.empty()) return 0;
+  std::vector<double> values;
+  for (const int64_t row : rows) {
+    size_t at = feature * sizeof(float);
+    values.push_back(Take<float>(CellAt(graph, task.table(), task.column(), row), at));
+  }
+  if (task.reduction() == rpc::ReduceRequest::MIN) return std::ranges::min(values);
+  if (task.reduction() == rpc::ReduceRequest::MAX) return std::ranges::max(values);
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  return task.reduction() == rpc::ReduceRequest::SUM ? sum : sum * (1.0 / rows.size());
+}
+
+void Check(const StoredGraph& graph, const rpc::ReduceRequest& request,
+           const std::vector<rpc::ReduceReply>& replies) {
+  const std::string joined = Joined(replies);
+  size_t next = 0;
+  for (const rpc::ReduceRequest::Task& task : request.tasks()) {
+    const int64_t width = graph.schema().tables[task.table()].columns[task.column()].width;
+    const std::vector<int64_t> rows = Unpacked(task.rows());
+    for (size_t first = 0; const int64_t size : Unpacked(task.sizes())) {
+      const auto group = std::span(rows).subspan(std::exchange(first, first + size), size);
+      for (int64_t feature = 0; feature < width; ++feature) {
+        const double expected = Reduced(graph, task, group, feature);
+        Require(task.as_float64() ? Take<double>(joined, next) == expected
+                                  : Take<float>(joined, next) == static_cast<float>(expected),
+                "a group's result is that of its rows");
+      }
+    }
+  }
+  Require(next == joined.size(), "nothing else is reduced");
+}
+
 // The replies to one task, joined.
 struct Sample {
   std::vector<int64_t> counts;
@@ -140,26 +211,67 @@ struct Sample {
   std::vector<int64_t> rows;
 };
 
+struct Edges {
+  std::vector<int64_t> rows;
+  std::vector<int64_t> sources;
+};
+
+// Those that a vertex's sample may hold.
+Edges Eligible(const StoredGraph& graph, const rpc::SampleRequest::Task& task, int64_t vertex,
+               const int64_t* time, const int64_t* partner) {
+  using Request = rpc::SampleRequest;
+  const Relation& relation = graph.schema().StoredRelation(task.relation());
+  const bool has_times = graph.schema().tables[relation.table].FindColumn(kTimeColumn).has_value();
+  const auto strategy = task.fanout() == kAllNeighbours ? Request::UNIFORM : task.strategy();
+  const auto [first_row, sources] = EdgesOf(graph, relation, vertex);
+  Edges edges;
+  for (int64_t next = first_row; const int64_t source : sources) {
+    const int64_t row = next++;
+    const auto number = [&](std::string_view column, int64_t at) {
+      return at < first_row ? 0 : NumberAt(graph, relation.table, column, at);
+    };
+    if ((time != nullptr && has_times && number(kTimeColumn, row) > *time) ||
+        (strategy == Request::FROM_PARTNER && (partner == nullptr || source != *partner)) ||
+        (strategy == Request::WEIGHT && number(kWeightColumn, row) == 0) ||
+        (strategy == Request::IN_DEGREE &&
+         number(kDegreeSumColumn, row) == number(kDegreeSumColumn, row - 1))) {
+      continue;
+    }
+    edges.rows.push_back(row);
+    edges.sources.push_back(source);
+  }
+  return edges;
+}
+
 void CheckTask(const StoredGraph& graph, const rpc::SampleRequest::Task& task, const Sample& sample,
                bool may_be_part) {
   const std::vector<int64_t> vertices = Unpacked(task.vertices());
+  const std::vector<int64_t> times = Unpacked(task.times());
+  const std::vector<int64_t> partners = Unpacked(task.partners());
   Require(may_be_part || sample.counts.size() == vertices.size(), "each vertex has a count");
   Require(sample.rows.size() == (task.with_edge_rows() ? sample.sources.size() : 0),
           "each edge has a row if that was asked for");
+  const bool repeats = task.with_replacement() && task.fanout() != kAllNeighbours;
   size_t next = 0;
   for (size_t i = 0; i < sample.counts.size(); ++i) {
-    const auto [first_row, stored] =
-        EdgesOf(graph, graph.schema().relations[task.relation()], vertices[i]);
-    Require(sample.counts[i] == std::min<uint64_t>(stored.size(), task.fanout()),
+    const auto [rows, sources] =
+        Eligible(graph, task, vertices[i], times.empty() ? nullptr : &times[i],
+                 partners.empty() ? nullptr : &partners[i]);
+    const uint64_t most = repeats && !rows.empty() ? task.fanout() : rows.size();
+    Require(sample.counts[i] == std::min<uint64_t>(most, task.fanout()),
             "a count is the fanout or the degree");
     std::array<int, kUsers> unused{};
-    for (const uint32_t source : stored) ++unused[source];
+    for (const int64_t source : sources) ++unused[source];
     const size_t end = next + sample.counts[i] - (i == 0 ? task.skipped_edges() : 0);
     Require(end <= sample.sources.size() || (may_be_part && i + 1 == sample.counts.size()),
             "counted edges are sent");
     for (; next < std::min(end, sample.sources.size()); ++next) {
-      Require(unused.at(sample.sources[next])-- > 0, "edges exist, and none is drawn twice");
-      Require(sample.rows.empty() || stored[sample.rows[next] - first_row] == sample.sources[next],
+      Require(unused.at(sample.sources[next]) > 0,
+              "edges are eligible, and drawn twice only if so asked");
+      unused[sample.sources[next]] -= repeats ? 0 : 1;
+      if (sample.rows.empty()) continue;
+      const size_t edge = std::ranges::lower_bound(rows, sample.rows[next]) - rows.begin();
+      Require(rows.at(edge) == sample.rows[next] && sources[edge] == sample.sources[next],
               "an edge's row holds its source");
     }
   }
@@ -218,44 +330,84 @@ absl::Status Run(std::string_view input) {
   const absl::Status status =
       letter == 'f' || letter == 'F'   ? Call<rpc::FindRequest, rpc::FindReply>(graph, bytes)
       : letter == 'g' || letter == 'G' ? Call<rpc::GatherRequest, rpc::GatherReply>(graph, bytes)
+      : letter == 'r' || letter == 'R' ? Call<rpc::ReduceRequest, rpc::ReduceReply>(graph, bytes)
                                        : Call<rpc::SampleRequest, rpc::SampleReply>(graph, bytes);
   Require(status.ok() || absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status),
           "a bad request is blamed on its caller");
   return status;
 }
 
-std::string SampleCall(int relation, int64_t fanout, const std::vector<int64_t>& vertices) {
+std::string SampleCall(const SampleSpec& spec, const std::vector<int64_t>& vertices,
+                       bool is_timed = false) {
   rpc::SampleRequest request;
-  request.set_accepts_part(fanout == kAllNeighbours);
+  request.set_accepts_part(spec.fanout == kAllNeighbours);
   rpc::SampleRequest::Task& task = *request.add_tasks();
-  task.set_relation(relation);
-  task.set_fanout(fanout);
+  task.set_relation(spec.relation);
+  task.set_fanout(spec.fanout);
   task.set_key(7);
   task.set_with_edge_rows(true);
-  task.set_skipped_edges(relation == 1 && fanout == kAllNeighbours ? 5 : 0);
+  task.set_skipped_edges(spec.relation == 1 && spec.fanout == kAllNeighbours ? 5 : 0);
+  task.set_strategy(static_cast<rpc::SampleRequest::Strategy>(spec.strategy));
+  task.set_with_replacement(spec.with_replacement);
   Pack<int64_t>(vertices, *task.mutable_vertices());
+  if (spec.strategy == Strategy::kFromPartner) Pack<int64_t>(vertices, *task.mutable_partners());
+  if (is_timed) {
+    Pack<int64_t>(vertices, *task.mutable_contexts());
+    Pack<int64_t>(std::vector(vertices.size(), TimeOf(5) * 1'000'000'000), *task.mutable_times());
+  }
+  return request.SerializeAsString();
+}
+
+std::string GatherCall(int table, const std::vector<int>& columns,
+                       const std::vector<int64_t>& rows) {
+  rpc::GatherRequest request;
+  rpc::GatherRequest::Task& task = *request.add_tasks();
+  task.set_table(table);
+  task.mutable_columns()->Assign(columns.begin(), columns.end());
+  Pack<int64_t>(rows, *task.mutable_rows());
+  return request.SerializeAsString();
+}
+
+std::string ReduceCalls(const std::vector<int64_t>& rows) {
+  rpc::ReduceRequest request;
+  for (int reduction = 0; reduction < rpc::ReduceRequest::Reduction_ARRAYSIZE; ++reduction) {
+    rpc::ReduceRequest::Task& task = *request.add_tasks();
+    task.set_column(Served(true).schema().tables[0].ColumnIndex(kFeaturesColumn));
+    task.set_reduction(static_cast<rpc::ReduceRequest::Reduction>(reduction));
+    task.set_as_float64(reduction % 2 == 0);
+    Pack<int64_t>(std::vector<int64_t>{1, 0, std::ssize(rows) - 1}, *task.mutable_sizes());
+    Pack<int64_t>(rows, *task.mutable_rows());
+  }
   return request.SerializeAsString();
 }
 
 std::vector<std::string> Seeds() {
   rpc::FindRequest find;
   for (const int64_t id : {0, 7, kUsers, -1}) find.add_ids(id);
-  rpc::GatherRequest gather;
-  rpc::GatherRequest::Task& task = *gather.add_tasks();
-  task.add_columns(0);
-  task.add_columns(1);
   const std::vector<int64_t> held = {0, 1};
-  Pack<int64_t>(held, *task.mutable_rows());
   std::vector<int64_t> some(20);
   std::iota(some.begin(), some.end(), 0);
+  const int edges = Served(true).schema().relations[0].table;
   // Joined messages make one, with the tasks of both.
-  return {"f" + find.SerializeAsString(),
-          "g" + gather.SerializeAsString(),
-          "G" + gather.SerializeAsString(),
-          "s" + SampleCall(0, 3, some) + SampleCall(0, kAllNeighbours, some),
-          "S" + SampleCall(0, 2, held),
-          "s" + SampleCall(1, 100, {0}),
-          "s" + SampleCall(1, kAllNeighbours, {0})};
+  std::vector<std::string> seeds = {
+      "f" + find.SerializeAsString(),
+      "g" + GatherCall(0, {0, 1}, held),
+      "G" + GatherCall(0, {0, 1}, held),
+      "g" + GatherCall(edges, {kDestinationOfEdge, 0}, some),
+      "r" + ReduceCalls(some),
+      "R" + ReduceCalls(held),
+      "s" + SampleCall({.fanout = 3}, some) + SampleCall({}, some) + SampleCall({}, some, true),
+      "S" + SampleCall({.fanout = 2}, held),
+      "s" + SampleCall({.relation = 1, .fanout = 100}, {0}),
+      "s" + SampleCall({.relation = 1}, {0}),
+      "s" + SampleCall({.relation = 2, .fanout = 2, .strategy = Strategy::kWeight}, some)};
+  for (int number = 0; number < rpc::SampleRequest::Strategy_ARRAYSIZE; ++number) {
+    SampleSpec spec{.fanout = 3, .strategy = static_cast<Strategy>(number)};
+    seeds.push_back("s" + SampleCall(spec, some) + SampleCall(spec, some, true));
+    spec.with_replacement = true;
+    if (spec.strategy <= Strategy::kInDegree) seeds.push_back("s" + SampleCall(spec, some, true));
+  }
+  return seeds;
 }
 
 }  // namespace
