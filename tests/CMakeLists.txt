@@ -13,6 +13,9 @@ target_link_libraries(khop-tests PRIVATE
   GTest::gmock GTest::gtest_main)
 gtest_discover_tests(khop-tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 
+target_sources(khop-tests PRIVATE
+  cpp/hops_test.cc cpp/links_test.cc cpp/rich_graph.cc cpp/strategies_test.cc)
+
 add_executable(khop-probe cpp/probe.cc)
 target_link_libraries(khop-probe PRIVATE khop_cli khop_trainer nlohmann_json::nlohmann_json)
 

@@ -7,13 +7,13 @@
 #include "base/permutation.h"
 #include "graph/stored_graph.h"
 #include "sampler/neighbours.h"
+#include "tests/cpp/chi_square.h"
 #include "tests/cpp/support.h"
 
 namespace khop {
 namespace {
 
-// How many standard deviations a chi-square statistic lies from what chance gives, by Wilson and
-// Hilferty's cube root. `shrink` is 1 - k/n for k of n drawn without replacement.
+// For equally likely cells. `shrink` is 1 - k/n for k of n drawn without replacement.
 template <typename Counts>
 double Deviations(const Counts& counts, size_t cells, double shrink = 1) {
   double total = 0;
@@ -23,12 +23,8 @@ double Deviations(const Counts& counts, size_t cells, double shrink = 1) {
   for (const auto& [cell, count] : counts) statistic += std::pow(count - expected, 2) / expected;
   const auto freedom = static_cast<double>(cells - 1);
   if (shrink < 1) statistic *= freedom / static_cast<double>(cells) / shrink;
-  const double variance = 2 / (9 * freedom);
-  return (std::cbrt(statistic / freedom) - (1 - variance)) / std::sqrt(variance);
+  return DeviationsOf(statistic, freedom);
 }
-
-// Two-sided: counts that are too even are as wrong as uneven ones.
-constexpr double kLimit = 4;
 
 // `hubs` vertices, each with an edge from the same `degree` others.
 class Stars {
@@ -73,7 +69,8 @@ TEST_P(Uniformity, EveryNeighbourIsEquallyLikelyAndNoneComesTwice) {
     for (const Vertex vertex : sample) ++counts[vertex];
   }
   EXPECT_EQ(counts.size(), degree);
-  EXPECT_LT(std::abs(Deviations(counts, degree, 1 - static_cast<double>(fanout) / degree)), kLimit);
+  EXPECT_LT(std::abs(Deviations(counts, degree, 1 - static_cast<double>(fanout) / degree)),
+            kMaxDeviations);
 }
 
 INSTANTIATE_TEST_SUITE_P(FanoutAndDegree, Uniformity,
@@ -96,7 +93,7 @@ TEST(Independence, EverySubsetIsEquallyLikely) {
     const std::span<Vertex> sample = star.Sample(3, step);
     ++counts[{sample.begin(), sample.end()}];
   }
-  EXPECT_LT(std::abs(Deviations(counts, 35)), kLimit);
+  EXPECT_LT(std::abs(Deviations(counts, 35)), kMaxDeviations);
 }
 
 TEST(Independence, TwoVerticesUnderOneKeyDrawApart) {
@@ -106,7 +103,7 @@ TEST(Independence, TwoVerticesUnderOneKeyDrawApart) {
     const std::span<Vertex> sample = stars.Sample(1, step);
     ++counts[{sample[0], sample[1]}];
   }
-  EXPECT_LT(std::abs(Deviations(counts, 100)), kLimit);
+  EXPECT_LT(std::abs(Deviations(counts, 100)), kMaxDeviations);
 }
 
 TEST(Shuffle, EveryOrderOfFiveIsEquallyLikely) {
@@ -115,12 +112,12 @@ TEST(Shuffle, EveryOrderOfFiveIsEquallyLikely) {
     const Permutation order(5, ShuffleKey(0, epoch));
     ++counts[{order(0), order(1), order(2), order(3), order(4)}];
   }
-  EXPECT_LT(std::abs(Deviations(counts, 120)), kLimit);
+  EXPECT_LT(std::abs(Deviations(counts, 120)), kMaxDeviations);
 }
 
 TEST(Deviations, NoticesANeighbourThatIsSlightlyFavoured) {
   std::map<int, double> counts = {{0, 10'600}, {1, 10'000}, {2, 10'000}, {3, 10'000}};
-  EXPECT_GT(Deviations(counts, 4), kLimit);
+  EXPECT_GT(Deviations(counts, 4), kMaxDeviations);
 }
 
 }  // namespace
