@@ -1,5 +1,4 @@
 import itertools
-import os
 
 import pytest
 
@@ -7,11 +6,6 @@ pytest.register_assert_rewrite("importing", "support")
 
 from graphs import awkward_tables  # noqa: E402
 from support import Cluster, first_line, khop, kill, public_graph, spawn  # noqa: E402
-
-
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, since many tests wait for a timeout."""
-    return len(os.sched_getaffinity(0)) + 1
 
 
 @pytest.fixture(autouse=True)

@@ -41,10 +41,12 @@ def run(graph, *flags):
     return result
 
 
-def test_cora_reaches_the_accuracy_of_the_gcn_paper(cora, kind):
-    flags = [*TWO_BY_TWO, *GCN_PAPER, "--tracker-kind", kind]
-    results = [run(cora, *flags, "--seed", seed) for seed in range(5)]
+def test_cora_reaches_the_accuracy_of_the_gcn_paper_by_either_tracker(cora):
+    flags = [*TWO_BY_TWO, *GCN_PAPER, "--tracker-kind"]
+    results = [run(cora, *flags, "rpc", "--seed", seed) for seed in range(5)]
     assert statistics.mean(result["test"]["accuracy"] for result in results) >= 0.805
+    by_file = run(cora, *flags, "file", "--seed", 0)
+    assert all(by_file[key] == results[0][key] for key in ("weights_sha256", "val", "test"))
 
 
 def test_cora_trains_well_with_no_training_flags(cora):
