@@ -162,8 +162,8 @@ class BatchBuilder::Hops {
     places_.resize(drawn.offsets.back());
     size_t count = 0;
     for (uint32_t first = 0; const std::span<const Vertex> piece : queries_[relation].pieces) {
-      const size_t found = members_.Sift(piece, kept_.extend(piece.size()), &places_[count]);
-      for (uint32_t& place : std::span(&places_[count], found)) place += first;
+      const size_t found = members_.Sift(piece, kept_.extend(piece.size()), places_.data() + count);
+      for (uint32_t& place : std::span(places_.data() + count, found)) place += first;
       first += piece.size();
       count += found;
       kept_.resize(before + count);

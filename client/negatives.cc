@@ -32,7 +32,7 @@ class NegativeDraw {
     std::vector<size_t> open(out.size());
     std::ranges::iota(open, first);
     for (size_t made = 0, attempts = 1; !open.empty();) {
-      if (made >= kMaxAttempts) return Exhausted(open.front());
+      if (made >= kMaxAttempts) return GiveUp(open, first, out);
       KHOP_RETURN_IF_ERROR(Attempt(open, made, attempts));
       const Vertex* next = drawn_.data();
       size_t kept = 0;
@@ -117,8 +117,14 @@ class NegativeDraw {
     return absl::OkStatus();
   }
 
-  absl::Status Exhausted(size_t negative) const {
-    const std::span<const Vertex> source = query_.sources.subspan(negative / options_.count, 1);
+  // The first pairs of a growing graph have next to nothing to draw from, which must not end an
+  // epoch. Their target is a draw that could have come.
+  absl::Status GiveUp(std::span<const size_t> open, size_t first, std::span<Vertex> out) const {
+    if (!options_.strict && !query_.targets.empty()) {
+      for (const size_t each : open) out[each - first] = query_.targets[each / options_.count];
+      return absl::OkStatus();
+    }
+    const std::span<const Vertex> source = query_.sources.subspan(open[0] / options_.count, 1);
     KHOP_ASSIGN_OR_RETURN(const auto ids, ReadIds(router_, relation_.source_type, source));
     return Invalid("found no negative for the source ", ids.front(), " in ", kMaxAttempts,
                    " draws, all of which were", options_.strict ? " among its neighbours" : "",

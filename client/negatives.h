@@ -42,7 +42,8 @@ struct NegativeQuery {
 absl::Status CheckNegatives(const Schema& schema, int relation, const NegativeOptions& options);
 
 // Draws from all vertices of the relation's destination type, with replacement. Source i gets
-// those from `i * options.count` on. Fails for a source that leaves next to none to draw.
+// those from `i * options.count` on. A source that leaves next to none to draw gets its
+// target, or if that is not allowed, an error.
 absl::StatusOr<Buffer<Vertex>> DrawNegatives(Router& router, const NegativeOptions& options,
                                              const NegativeQuery& query);
 

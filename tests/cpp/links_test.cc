@@ -187,6 +187,15 @@ TEST(StrictNegatives, FindTheOneNonEdgeOrNameTheSourceThatHasNone) {
   EXPECT_THAT(draw(0).status(), FailsWith("no negative for the source 0"));
 }
 
+TEST(TimedNegatives, APairBeforeAllOtherVerticesGetsItsTarget) {
+  RichFixture graph({{{1}, {3, {}, {5, 5, 5}}}, {{0, 1, {{0, 1}}}}});
+  const auto drawn = DrawNegatives(graph.router(), {.count = 2},
+                                   {.sources = graph.Find(0, {0}),
+                                    .targets = graph.Find(1, {1}),
+                                    .times = std::array{int64_t{4}}});
+  EXPECT_THAT(graph.IdsOf(1, drawn.value()), testing::ElementsAre(1, 1));
+}
+
 TEST(NegativesByWeight, NeedFitWeights) {
   for (const std::vector<float>& weights : {std::vector<float>{1, -1}, {0, 0}}) {
     const RichFixture graph({{{2, weights}}, {{0, 0, {{0, 1}}}}});
