@@ -22,11 +22,8 @@ set_source_files_properties(command.cc PROPERTIES
 
 # A server starts without loading Arrow or LibTorch, so those commands are executables of their own.
 add_executable(khop
-  khop_main.cc bench.cc children.cc credentials.cc info.cc run.cc sample.cc sample_text.cc
-  serve.cc stats.cc
-  stats_text.cc)
-  khop_main.cc bench.cc children.cc credentials.cc info.cc run.cc sample.cc serve.cc stats.cc
-  aggregate.cc seed_flags.cc stats_text.cc walk.cc)
+  aggregate.cc bench.cc children.cc credentials.cc info.cc khop_main.cc run.cc sample.cc
+  sample_text.cc seed_flags.cc serve.cc stats.cc stats_text.cc walk.cc)
 target_link_libraries(khop PRIVATE khop_cli khop_warnings glog::glog nlohmann_json::nlohmann_json)
 
 add_custom_target(commands DEPENDS khop)

@@ -88,7 +88,7 @@ class BatchBuilder::Hops {
     if (!has_targets && frontier.trees().empty()) return absl::OkStatus();
     edges.Join(query);
     if (has_targets) {
-      KHOP_RETURN_IF_ERROR(targets_.Apply(router_, query.spec.relation, query.vertices, edges));
+      KHOP_RETURN_IF_ERROR(targets_.Apply(router_, query, edges));
     }
     query.pieces.assign(1, edges.neighbours);
     return numbering_.AddTrees(FarType(relation), frontier.trees(), edges);
@@ -130,7 +130,7 @@ class BatchBuilder::Hops {
 
   // Takes all edges of some vertices at a time, since they can be a hundred times those that stay.
   absl::Status Induce(int relation, Batch& batch) {
-    const size_t at_once = router_.client().has_remote_shards() ? 16384 : 512;
+    const size_t at_once = router_.client().has_remote_shards() ? 16384 : 128;
     const int near = NearType(relation);
     const int far = FarType(relation);
     const size_t count = batch.types[near].vertices.size();

@@ -11,7 +11,7 @@ namespace khop {
 struct LinkOptions {
   NegativeOptions negatives;
   // Keeps the global batch's targets and their reverses out of every neighbourhood. With times,
-  // a pair's edges at other times than its own stay.
+  // what is earlier than a tree's own time stays in it.
   bool drop_targets = true;
   // Gives each end and each negative a tree of its own. Times do that too.
   bool apart = false;

@@ -49,17 +49,19 @@ bool TargetFilter::GoesByTime(const Schema& schema, int relation) const {
          schema.tables[schema.StoredRelation(relation).table].FindColumn(kTimeColumn);
 }
 
-absl::Status TargetFilter::Apply(Router& router, int relation, std::span<const Vertex> vertices,
+absl::Status TargetFilter::Apply(Router& router, const SampleQuery& query,
                                  DrawnEdges& edges) const {
+  const int relation = query.spec.relation;
+  const std::span<const Vertex> vertices = query.vertices;
   const Role role = roles_[relation];
-  // Each is an edge and its vertex.
-  std::vector<std::pair<int64_t, Vertex>> matches;
+  // Each is an edge and the index of its vertex.
+  std::vector<std::pair<int64_t, size_t>> matches;
   const auto is_target = [&](Vertex from, Vertex to) { return pairs_.contains(Pair{from, to}); };
   for (size_t i = 0; i < vertices.size(); ++i) {
     if (!ends_.contains(vertices[i])) continue;
     for (int64_t edge = edges.offsets[i]; edge < edges.offsets[i + 1]; ++edge) {
       if (AnyWay(role, edges.neighbours[edge], vertices[i], is_target)) {
-        matches.emplace_back(edge, vertices[i]);
+        matches.emplace_back(edge, i);
       }
     }
   }
@@ -68,7 +70,7 @@ absl::Status TargetFilter::Apply(Router& router, int relation, std::span<const V
   Buffer<int64_t> times;
   if (GoesByTime(router.schema(), relation)) {
     Buffer<Row> rows;
-    for (const auto& [edge, vertex] : matches) rows.push_back(edges.rows[edge]);
+    for (const auto& [edge, at] : matches) rows.push_back(edges.rows[edge]);
     const int table = router.schema().StoredRelation(relation).table;
     KHOP_ASSIGN_OR_RETURN(times, router.Read<int64_t>(table, kTimeColumn, rows));
   }
@@ -76,8 +78,12 @@ absl::Status TargetFilter::Apply(Router& router, int relation, std::span<const V
     const auto is_then = [&](Vertex from, Vertex to) {
       return timed_pairs_.contains(std::pair(Pair{from, to}, times[i]));
     };
-    Vertex& neighbour = edges.neighbours[matches[i].first];
-    if (times.empty() || AnyWay(role, neighbour, matches[i].second, is_then)) neighbour = kNoVertex;
+    const auto [edge, at] = matches[i];
+    Vertex& neighbour = edges.neighbours[edge];
+    if (times.empty() ||
+        (times[i] == query.each.times[at] && AnyWay(role, neighbour, vertices[at], is_then))) {
+      neighbour = kNoVertex;
+    }
   }
   edges.Compact();
   return absl::OkStatus();

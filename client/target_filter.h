@@ -1,6 +1,5 @@
 #pragma once
 
-#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
@@ -12,6 +11,9 @@ namespace khop {
 // Removes a link batch's targets and their reverses from sampled edges, so that a model cannot read
 // its answers off them. Not for sharing between threads.
 //
+// With times, a tree loses only the targets of its own time. Earlier ones are its past, and hiding
+// them would tell a model which vertices are in the batch's other pairs.
+//
 // A reverse is the relation that import recorded as such, or any other that joins the same types
 // the other way round with as many edges, like PyG's `rev_NAME`.
 class TargetFilter {
@@ -22,9 +24,8 @@ class TargetFilter {
   bool Concerns(int relation) const { return roles_[relation].any(); }
   // Whether `Apply` needs that relation's edge rows.
   bool GoesByTime(const Schema& schema, int relation) const;
-  // `edges` are the incoming ones of `vertices` in that relation.
-  absl::Status Apply(Router& router, int relation, std::span<const Vertex> vertices,
-                     DrawnEdges& edges) const;
+  // `edges` are the answer to `query`.
+  absl::Status Apply(Router& router, const SampleQuery& query, DrawnEdges& edges) const;
 
  private:
   struct Role {

@@ -1,7 +1,6 @@
 khop_library(khop_sampler
-  SOURCES copy_rows.cc destinations.cc find.cc floyd.cc gather.cc hubs.cc lowest.cc
-          member_set.cc neighbours.cc relabeller.cc sample_spec.cc schedule.cc
-          fold_rows.cc reduce.cc
+  SOURCES copy_rows.cc destinations.cc find.cc floyd.cc fold_rows.cc gather.cc hubs.cc lowest.cc
+          member_set.cc neighbours.cc reduce.cc relabeller.cc sample_spec.cc schedule.cc
   PUBLIC khop_graph
   PRIVATE hwy::hwy hwy::hwy_contrib)
 # GCC would pack the unrolled bit scans into vectors, by shuffles that cost more than they save.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -11,7 +12,8 @@ namespace khop {
 // the earlier place wins. Its memory does not grow with the list.
 class LowestScores {
  public:
-  static constexpr size_t kMaxBlock = 1024;
+  static constexpr size_t kLanes = 32;
+  static constexpr size_t kMaxBlock = 4096;
   static constexpr size_t kMaxPlaces = size_t{1} << 32;
 
   // `wanted` is at least 1.
@@ -19,7 +21,9 @@ class LowestScores {
 
   // Starts a list.
   void Reset();
-  void Add(std::span<const uint32_t> block);
+  // Where the caller puts up to `kMaxBlock` scores, before it adds them.
+  int32_t* block() { return block_.data(); }
+  void Add(size_t size);
   // The places, from the lowest score up.
   std::span<const uint32_t> Finish();
 
@@ -29,10 +33,11 @@ class LowestScores {
   size_t wanted_;
   size_t added_ = 0;
   // No higher score is among the wanted.
-  uint32_t bound_ = 0;
+  int32_t bound_ = 0;
   // Each is a score above its place.
-  Buffer<uint64_t> candidates_;
+  Buffer<int64_t> candidates_;
   Buffer<uint32_t> places_;
+  alignas(kCacheLineBytes) std::array<int32_t, kMaxBlock + 2 * kLanes> block_;
 };
 
 }  // namespace khop

@@ -12,7 +12,11 @@ class TakeFromPartner : public Picker<Word> {
 
   absl::Status Choose(const Tile<Word>& tile, Neighbours& out) {
     if (tile.each.partners.empty()) return Invalid("the vertices lack their partners");
-    if (tile.adjacency.ascends_by_source()) Narrow(tile);
+    if (tile.adjacency.ascends_by_source()) {
+      Narrow(tile);
+    } else {
+      DropStrangers(tile.lists, tile.each.partners.data());
+    }
     const Word** picks = this->MakeRoom(tile, spec_);
     int64_t* const counts = out.counts.extend(tile.size());
     for (size_t i = 0; i < tile.size(); ++i) {
@@ -31,6 +35,19 @@ class TakeFromPartner : public Picker<Word> {
   }
 
  private:
+  // Empties the lists that lack their partner, which are most, without a branch for each edge.
+  KHOP_PER_CPU static void DropStrangers(std::span<List<Word>> lists, const Vertex* partners) {
+    constexpr size_t kListsAhead = 8;
+    for (size_t i = 0; i < lists.size(); ++i) {
+      const List<Word> ahead = lists[std::min(i + kListsAhead, lists.size() - 1)];
+      Prefetch(ahead.data(), std::min<size_t>(ahead.size_bytes(), 8 * kCacheLineBytes));
+      const auto partner = static_cast<Word>(partners[i]);
+      Word found = 0;
+      for (const Word source : lists[i]) found |= -static_cast<Word>(source == partner);
+      if (found == 0) lists[i] = lists[i].first(0);
+    }
+  }
+
   // Leaves of each list the last edges whose sources do not exceed the partner.
   void Narrow(const Tile<Word>& tile) const {
     static constexpr Word kSpare{};

@@ -29,9 +29,9 @@ class TakeLowest : public Picker<Word> {
       }
       lowest_.Reset();
       for (auto rest = scorer_.InputOf(tile, i); !rest.empty();) {
-        const size_t size = std::min(rest.size(), scores_.size());
-        scorer_.Score(tile, i, rest.first(size), scores_.data());
-        lowest_.Add({scores_.data(), size});
+        const size_t size = std::min(rest.size(), LowestScores::kMaxBlock);
+        scorer_.Score(tile, i, rest.first(size), lowest_.block());
+        lowest_.Add(size);
         rest = rest.subspan(size);
       }
       for (const uint32_t place : lowest_.Finish()) *picks++ = &list[place];
@@ -43,7 +43,6 @@ class TakeLowest : public Picker<Word> {
   SampleSpec spec_;
   Scorer scorer_;
   LowestScores lowest_;
-  std::array<uint32_t, LowestScores::kMaxBlock> scores_;
 };
 
 template <typename Word>
@@ -61,11 +60,11 @@ class HeaviestFirst {
     return {weights_[i], tile.lists[i].size()};
   }
   KHOP_PER_CPU static void Score(const Tile<Word>& /*tile*/, size_t /*i*/,
-                                 std::span<const float> weights, uint32_t* scores) {
+                                 std::span<const float> weights, int32_t* scores) {
     for (const float weight : weights) {
       // Adding 0 turns -0 into 0.
-      const auto bits = std::bit_cast<uint32_t>(weight + 0.0F);
-      *scores++ = bits >> 31 == 0 ? bits ^ 0x7fffffff : bits;
+      const auto bits = std::bit_cast<int32_t>(weight + 0.0F);
+      *scores++ = bits >= 0 ? ~bits : bits & 0x7fffffff;
     }
   }
 
@@ -85,12 +84,22 @@ class RandomBySource {
   static absl::Status Read(const Tile<Word>& /*tile*/) { return absl::OkStatus(); }
   static List<Word> InputOf(const Tile<Word>& tile, size_t i) { return tile.lists[i]; }
   KHOP_PER_CPU void Score(const Tile<Word>& tile, size_t i, List<Word> sources,
-                          uint32_t* __restrict scores) const {
+                          int32_t* __restrict scores) const {
     const uint64_t key = tile.InContext(key_, i);
-    for (const Word source : sources) *scores++ = static_cast<uint32_t>(Derive(key, source) >> 32);
+    for (const Word source : sources) *scores++ = static_cast<int32_t>(Scramble(key, source));
   }
 
  private:
+  // Below 2^32 it is a keyed bijection, of 32-bit products, which every vector unit has. The
+  // constants are those of Wellons's triple32.
+  static uint32_t Scramble(uint64_t key, uint64_t source) {
+    auto x = static_cast<uint32_t>(source + key) + static_cast<uint32_t>(Mix(source >> 32));
+    x = (x ^ x >> 17) * 0xed5ad4bb;
+    x = (x ^ x >> 11 ^ static_cast<uint32_t>(key >> 32)) * 0xac4c1b51;
+    x = (x ^ x >> 15) * 0x31848bab;
+    return x ^ x >> 14;
+  }
+
   uint64_t key_;
 };
 

@@ -94,15 +94,22 @@ TEST_P(Dropping, TakesOutTheGlobalBatchsTargetsAndTheirReversesAndNothingElse) {
     }
     for (const auto& [rank, relation] :
          std::views::cartesian_product(std::array{0, 1, 2}, std::array{0, 1, 2})) {
-      std::vector<int64_t> expected(std::from_range,
-                                    ValuesOf<int64_t>(with[rank]->hops[0][relation].columns[0]));
-      dropped += std::erase_if(expected, [&](int64_t id) {
-        const RichGraph::Edge& edge = model.relations[relation].list[id];
-        const int64_t time = is_timed ? edge.time : 0;
-        return (relation == target && targets.contains({{edge.source, edge.destination}, time})) ||
-               (relation == 2 * target &&
-                targets.contains({{edge.destination, edge.source}, time}));
-      });
+      const Batch& whole = *with[rank];
+      const EdgeSet& edges = whole.hops[0][relation];
+      const VertexSet& near = whole.types[graph.schema().relations[relation].NearType(direction)];
+      std::vector<int64_t> expected;
+      for (size_t i = 0; i < edges.destinations(); ++i) {
+        for (const int64_t id : RichFixture::EdgeIdsOf(edges, i)) {
+          const RichGraph::Edge& edge = model.relations[relation].list[id];
+          const int64_t time = is_timed ? edge.time : 0;
+          const bool is_target =
+              (relation == target && targets.contains({{edge.source, edge.destination}, time})) ||
+              (relation == 2 * target && targets.contains({{edge.destination, edge.source}, time}));
+          if (!is_target || (is_timed && time < whole.trees.times[near.trees[i]]))
+            expected.push_back(id);
+        }
+      }
+      dropped += edges.sources.size() - expected.size();
       EXPECT_THAT(ValuesOf<int64_t>(without[rank]->hops[0][relation].columns[0]),
                   testing::ElementsAreArray(expected));
     }

@@ -217,7 +217,7 @@ TEST(Timed, AnEdgeAtTheSeedsOwnTimeIsVisible) {
 
 TEST(TopK, TakesTheHeaviestInOrderAndOfEqualOnesTheEarlier) {
   std::mt19937_64 random(1);
-  for (const int degree : {1, 5, 31, 32, 33, 100, 1024, 1025, 5000}) {
+  for (const int degree : {1, 5, 31, 32, 33, 100, 1024, 4096, 4097, 15000}) {
     for (const uint64_t distinct : {3, 1'000'000}) {
       std::vector<float> weights(degree);
       std::ranges::generate(weights, [&] {
@@ -227,7 +227,7 @@ TEST(TopK, TakesTheHeaviestInOrderAndOfEqualOnesTheEarlier) {
       Picks ranked(degree);
       std::ranges::iota(ranked, 0);
       std::ranges::stable_sort(ranked, std::greater(), [&](int64_t edge) { return weights[edge]; });
-      for (const int fanout : {1, 4, 15, 32, 33, 49, 700, 2000}) {
+      for (const int fanout : {1, 4, 15, 32, 33, 65, 700, 2000}) {
         EXPECT_THAT(Draw(star, PlanOf(Strategy::kTopK, fanout), 1).front(),
                     ElementsAreArray(ranked.data(), std::min(fanout, degree)))
             << fanout << " of " << degree;
