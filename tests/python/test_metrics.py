@@ -97,12 +97,13 @@ def test_prometheus_agrees_with_stats_and_the_client_and_fills_the_dashboard(
 
     graph = client.connect(served.tracker, local_shards="none")
     hops = [hop for seed in range(20) for hop in graph.sample(range(100), [5, 3], seed=seed)]
+    _, counts = graph.aggregate(range(100))
     graph.features(range(3000))
     asked = graph.client_stats()
     ended = "sum(khop_request_duration_seconds_count)"
     wait_until(lambda: prometheus.values(ended) == [asked["requests"]])
-    assert prometheus.values('sum(khop_requests_total{call="sample"})') == [2 * len(hops)]
-    edges = sum(hop["edge"].shape[1] for hop in hops)
+    assert prometheus.values('sum(khop_requests_total{call="sample"})') == [2 * (len(hops) + 1)]
+    edges = sum(hop["edge"].shape[1] for hop in hops) + counts.sum()
     assert prometheus.values("sum(khop_sampled_edges_total)") == [edges]
     traffic = "sum(khop_received_bytes_total + khop_sent_bytes_total)"
     assert prometheus.values(traffic) == [asked["remote_bytes"]]

@@ -32,6 +32,7 @@ def test_the_servers_count_what_the_client_asked_for(generated, cluster):
     served = cluster(generated, 2)
     graph = client.connect(served.tracker, local_shards="none")
     edges = sum(hop["edge"].shape[1] for hop in graph.sample(range(100), [5, 3]))
+    edges += graph.aggregate(range(100))[1].sum()
     graph.features(range(3000))
     status, stats, table = both_forms(served)
     total, own = stats["total"], graph.client_stats()
@@ -39,7 +40,7 @@ def test_the_servers_count_what_the_client_asked_for(generated, cluster):
     assert (total["requests"], total["sampled_edges"]) == (own["requests"], edges)
     assert total["received_bytes"] + total["sent_bytes"] == own["remote_bytes"]
     assert total["calls"]["gather"]["sent_bytes"] > 3000 * 4 * graph.num_features
-    assert total["calls"]["sample"]["requests"] == 2 * 2
+    assert total["calls"]["sample"]["requests"] == 2 * 3
     assert (total["errors"], total["queued"], own["retries"]) == (0, 0, 0)
     assert own["server_wait_seconds"] > 0
     for server in stats["servers"]:
