@@ -10,6 +10,8 @@ from torch_geometric.nn import GCNConv
 
 import khop
 
+LINK_BATCH = 100
+
 
 class Model(torch.nn.Module):
     def __init__(self):
@@ -38,6 +40,24 @@ def train(graph, batch_size, wrap):
 
 def seeds_of(batches):
     return [batch.n_id[: batch.batch_size].tolist() for batch in batches]
+
+
+def link_epoch(graph, batch_size):
+    """Each step's targets, negatives and sampled edges."""
+    options = {"batch_size": batch_size, "shuffle": True, "seed": 0}
+    options["neg_sampling"] = khop.NegativeSampling("triplet", 2)
+    steps = []
+    for batch in khop.LinkNeighborLoader(graph, [-1], **options):
+        targets = torch.stack((batch.src_index, batch.dst_pos_index), 1)
+        positions = targets, batch.dst_neg_index, batch.edge_index.T
+        steps.append([batch.n_id[each].tolist() for each in positions])
+    return steps
+
+
+def empty_links(graph):
+    options = {"shuffle": True, "neg_sampling_ratio": 2, "disjoint": True}
+    (batch,) = khop.LinkNeighborLoader(graph, [2], [[0], [0]], [1.5], **options)
+    return batch.edge_label_index.shape, batch.edge_label.tolist(), batch.loss_weight
 
 
 def cases(graph, rank):
@@ -86,6 +106,8 @@ def cases(graph, rank):
     yield "resumed", resumed
     yield "in groups", in_groups
     yield "empty subgraph", empty_subgraph
+    yield "links", lambda: link_epoch(graph, LINK_BATCH)
+    yield "empty links", lambda: empty_links(graph)
     yield "a pass on rank 0", lambda: after_an_epoch(list)
     yield "a peek on rank 0", lambda: after_an_epoch(lambda each: (next(iter(each)), list(each)))
     yield "a peek and set_epoch", lambda: after_an_epoch(lambda each: next(iter(each)), True)

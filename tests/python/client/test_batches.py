@@ -9,13 +9,12 @@ import numpy as np
 import pytest
 import torch
 from graphs import with_labels, with_weights
-from support import GPUS, ROOT, output, spawn
+from peers import in_peer, pygs_batches
+from support import GPUS, output, spawn
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.nn import GCNConv, models
 
 import khop
-
-HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="module")
@@ -40,14 +39,6 @@ def data(rows):
     return Data(**{name: torch.from_numpy(values) for name, values in columns.items()})
 
 
-def in_peer(peer, script, *arguments):
-    """The first call installs the peer."""
-    command = [ROOT / "dev", "peer", peer, "python", HERE / script, *arguments]
-    # Without the sanitizer that `./dev sanitize` preloads, since the peer is not under test.
-    process = spawn(*command, env={"LD_PRELOAD": ""})
-    return output(process, patience=1800)
-
-
 def by_hop(batch):
     ids = batch["n_id"]
     edges = torch.cat((ids[batch["edge_index"]], batch["edge_weight"][None])).T
@@ -65,11 +56,10 @@ def test_full_fanout_gives_pygs_batches(graph, data):
         {"num_neighbors": [-1, 0, -1], "input_nodes": listed, "batch_size": 3, "drop_last": True},
         {"num_neighbors": [-1] * 3, "input_nodes": torch.arange(150) % 11 == 4, "num_workers": 1},
     ]
-    torch.save((data, calls), "file")
-    in_peer("pyg", "pyg_batches.py", "file")
+    expected = pygs_batches([("NeighborLoader", data, call) for call in calls])
     made = [list(khop.NeighborLoader(graph, **call)) for call in calls]
     assert list(map(len, made)) == [3, 3, 2, 14]
-    for theirs, ours in zip(chain(*torch.load("file")), chain(*made), strict=True):
+    for theirs, ours in zip(chain(*expected), chain(*made), strict=True):
         size = theirs["batch_size"]
         assert ours["batch_size"] == size
         assert torch.equal(ours["n_id"][:size], theirs["n_id"][:size])

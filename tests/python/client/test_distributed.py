@@ -15,7 +15,17 @@ def flat(*batches):
     return sorted(id_ for each in batches for batch in each for id_ in batch)
 
 
-def test_three_ranks(awkward, cluster, start):
+def check_link_epoch(by_rank, graph, tables):
+    alone = ranks.link_epoch(graph, 3 * ranks.LINK_BATCH)
+    assert sorted(pair for targets, _, _ in alone for pair in targets) == tables.edge_ids()
+    for step, (targets, negatives, _) in zip(zip(*by_rank, strict=True), alone, strict=True):
+        joined = [[row for rows in part for row in rows] for part in zip(*step, strict=True)]
+        assert joined[:2] == [targets, negatives]
+        assert joined[2]
+        assert not {*map(frozenset, joined[2])} & {*map(frozenset, targets)}
+
+
+def test_three_ranks(awkward, tables, cluster, start):
     """One test, since each rank takes seconds to import PyG."""
     served, port = cluster(awkward, 2), free_port()
     command = [sys.executable, ranks.__file__, served.tracker]
@@ -48,6 +58,8 @@ def test_three_ranks(awkward, cluster, start):
     assert [rows > 0 for rows in by_rank["empty subgraph"]] == [False, False, True]
     assert flat(*by_rank["in groups"][::2]) == flat(by_rank["in groups"][1]) == train
     assert all("differ in their loader's input_nodes" in each for each in by_rank["split twice"])
+    check_link_epoch(by_rank["links"], graph, tables)
+    assert by_rank["empty links"] == [((2, 0), [], 0)] * 2 + [((2, 3), [1.5, 0, 0], 3)]
     for name in ("a pass on rank 0", "a peek on rank 0", "shuffled on rank 0"):
         assert "waiting for rank 1, 2" in by_rank[name][0], name
         assert "distributed=False" in by_rank[name][0], name
