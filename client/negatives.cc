@@ -55,15 +55,20 @@ class NegativeDraw {
 
   // Leaves the attempts in `drawn_`, with `kNoVertex` for those that fail.
   absl::Status Attempt(std::span<const size_t> open, size_t made, size_t attempts) {
-    keys_.clear();
-    owners_.clear();
+    keys_.resize(open.size() * attempts);
+    owners_.resize(keys_.size());
+    uint64_t* keys = keys_.data();
+    size_t* owners = owners_.data();
+    const size_t count = options_.count;
+    size_t owner = open.front() / count;
     for (const size_t negative : open) {
-      const size_t owner = negative / options_.count;
+      // They ascend, so stepping spares a division.
+      while (negative >= (owner + 1) * count) ++owner;
       const uint64_t key =
-          Derive(query_.key, query_.first_position + owner, negative % options_.count);
+          Derive(query_.key, query_.first_position + owner, negative - owner * count);
       for (size_t i = made; i < made + attempts; ++i) {
-        keys_.push_back(Derive(key, i));
-        owners_.push_back(owner);
+        *keys++ = Derive(key, i);
+        *owners++ = owner;
       }
     }
     KHOP_RETURN_IF_ERROR(Draw());
@@ -85,7 +90,10 @@ class NegativeDraw {
     for (size_t i = 0; i < keys_.size(); ++i)
       drawn_[i] = static_cast<Row>(ScaleBelow(keys_[i], rows));
     if (by_degree) {
-      KHOP_ASSIGN_OR_RETURN(drawn_, router_.ReadDestinations(query_.relation, drawn_));
+      // A reverse stores the destinations, which otherwise take a search.
+      KHOP_ASSIGN_OR_RETURN(drawn_, relation_.reverse
+                                        ? router_.ReadSources(*relation_.reverse, drawn_)
+                                        : router_.ReadDestinations(query_.relation, drawn_));
     }
     if (options_.by != NegativeOdds::kWeight) return absl::OkStatus();
     KHOP_ASSIGN_OR_RETURN(const auto aliases,

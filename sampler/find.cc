@@ -3,33 +3,19 @@
 #include <algorithm>
 #include <array>
 
+#include "sampler/search.h"
+
 namespace khop {
 namespace {
 
-// Searches advance together, so that their cache misses overlap.
-constexpr size_t kSearchesAtOnce = 32;
+constexpr size_t kIdsAtOnce = 256;
 
-// A binary search in one chunk's share of the index.
-struct Search {
+// One chunk's share of the index.
+struct Share {
   const Chunk* chunk;
-  const UserId* first;
-  // The id, if it is there, lies among the `size` from `place` on.
-  const UserId* place;
-  size_t size;
+  const UserId* ids;
+  const Vertex* vertices;
 };
-
-void Narrow(std::span<Search> searches, std::span<const UserId> ids) {
-  for (size_t longest = std::ranges::max(searches, {}, &Search::size).size; longest > 1;
-       longest -= longest / 2) {
-    for (size_t i = 0; Search& search : searches) {
-      const size_t half = search.size / 2;
-      if (half > 0) search.place += half * (search.place[half] <= ids[i]);
-      search.size -= half;
-      __builtin_prefetch(search.place + search.size / 2);
-      ++i;
-    }
-  }
-}
 
 }  // namespace
 
@@ -42,35 +28,45 @@ absl::Status FindVertices(const StoredGraph& graph, int type, std::span<const Us
   const int table = schema.types[type].id_index_table;
   const int id_column = schema.tables[table].ColumnIndex(kIdColumn);
   const int vertex_column = schema.tables[table].ColumnIndex(kVertexColumn);
-  std::array<Search, kSearchesAtOnce> room;
+  static constexpr UserId kSpare{};
+  std::array<Share, kIdsAtOnce> shares;
+  std::array<Search<UserId>, kIdsAtOnce> searches;
   while (!ids.empty()) {
-    const std::span searches(room.data(), std::min(room.size(), ids.size()));
-    for (size_t i = 0; i < searches.size(); ++i) {
+    const size_t count = std::min(kIdsAtOnce, ids.size());
+    for (size_t i = 0; i < count; ++i) {
       const int index = IndexChunkOf(ids[i], schema.chunks());
       if (!graph.range().Contains(index)) {
         return Refused("the id ", Number(ids[i]), " is indexed in another shard");
       }
-      const Chunk& chunk = graph.chunk(index);
-      const auto* const first = reinterpret_cast<const UserId*>(chunk.Section(table, id_column));
+      const auto section = [&](int column) {
+        return graph.Sections(table, column)[index - graph.range().begin];
+      };
       const size_t rows = schema.tables[table].RowsIn(index);
-      if (!chunk.IsIntact(first, rows * sizeof(UserId))) return chunk.Damage();
-      searches[i] = {&chunk, first, first, rows};
+      const Share& share =
+          shares[i] = {&graph.chunk(index),
+                       rows == 0 ? &kSpare : reinterpret_cast<const UserId*>(section(id_column)),
+                       reinterpret_cast<const Vertex*>(section(vertex_column))};
+      if (!share.chunk->IsIntact(share.ids, rows * sizeof(UserId))) return share.chunk->Damage();
+      searches[i] = {share.ids, rows, ids[i]};
     }
-    Narrow(searches, ids);
-    for (size_t i = 0; i < searches.size(); ++i) {
-      const auto& [chunk, first, place, size] = searches[i];
+    SearchTogether<UserId>({searches.data(), count});
+    for (size_t i = 0; i < count; ++i) {
+      __builtin_prefetch(shares[i].vertices + (searches[i].at - shares[i].ids));
+    }
+    for (size_t i = 0; i < count; ++i) {
+      const auto& [chunk, listed, vertices] = shares[i];
+      const size_t end = searches[i].at - listed;
       out[i] = kNoVertex;
-      if (size == 0 || *place != ids[i]) continue;
-      const Vertex* const vertex =
-          reinterpret_cast<const Vertex*>(chunk->Section(table, vertex_column)) + (place - first);
-      if (!chunk->IsIntact(vertex, sizeof(Vertex)) || Number(*vertex) < 0 ||
-          Number(*vertex) >= schema.VerticesOf(type).rows()) {
+      if (end == 0 || listed[end - 1] != ids[i]) continue;
+      const Vertex& vertex = vertices[end - 1];
+      if (!chunk->IsIntact(&vertex, sizeof(Vertex)) || Number(vertex) < 0 ||
+          Number(vertex) >= schema.VerticesOf(type).rows()) {
         return chunk->Damage();
       }
-      out[i] = *vertex;
+      out[i] = vertex;
     }
-    ids = ids.subspan(searches.size());
-    out += searches.size();
+    ids = ids.subspan(count);
+    out += count;
   }
   return absl::OkStatus();
 }

@@ -24,20 +24,24 @@ using Row = std::array<Vector, kLanes / kWidth>;
 
 // Deals the scores out to lanes. So many of the lanes' minima are at most the result.
 KHOP_PER_CPU int32_t BoundOf(std::span<const int32_t> scores, int32_t wanted) {
-  std::array<int32_t, kLanes> minima;
-  std::copy_n(scores.begin(), kLanes, minima.begin());
+  Row minima;
+  std::memcpy(&minima, scores.data(), sizeof(minima));
   for (size_t at = kLanes; at < scores.size(); at += kLanes) {
-    for (size_t i = 0; i < kLanes; ++i) minima[i] = std::min(minima[i], scores[at + i]);
+    for (size_t i = 0; i < minima.size(); ++i) {
+      Vector next;
+      std::memcpy(&next, &scores[at + i * kWidth], sizeof(next));
+      minima[i] = next < minima[i] ? next : minima[i];
+    }
   }
-  Row own;
-  std::memcpy(&own, &minima, sizeof(own));
   Row lower{};
-  for (const int32_t other : minima) {
-    for (size_t i = 0; i < own.size(); ++i) lower[i] -= other < own[i];
+  for (const int32_t other : std::bit_cast<std::array<int32_t, kLanes>>(minima)) {
+    for (size_t i = 0; i < minima.size(); ++i) lower[i] -= other < minima[i];
   }
-  Vector bounds = Vector{} + std::numeric_limits<int32_t>::min();
-  for (size_t i = 0; i < own.size(); ++i) {
-    bounds = (lower[i] < wanted) & (own[i] > bounds) ? own[i] : bounds;
+  const Vector least = Vector{} + std::numeric_limits<int32_t>::min();
+  Vector bounds = least;
+  for (size_t i = 0; i < minima.size(); ++i) {
+    const Vector taken = lower[i] < wanted ? minima[i] : least;
+    bounds = taken > bounds ? taken : bounds;
   }
   int32_t bound = bounds[0];
   for (size_t i = 1; i < kWidth; ++i) bound = std::max(bound, +bounds[i]);

@@ -124,7 +124,7 @@ INSTANTIATE_TEST_SUITE_P(
 
 class Negatives : public testing::TestWithParam<bool> {
  protected:
-  // Vertex 0 has edges to 1 and 2. Whether they have times decides how strict draws look for them.
+  // Vertex 0 has edges to 1 and 2. Times and outgoing edges each take the draws another way.
   static RichGraph Model() {
     RichGraph graph{{{8, {1, 2, 3, 0, 1e-30, 4, 0.5, 1}, {0, 0, 0, 0, 0, 0, 9, 0}}}, {{}}};
     for (const auto& [source, destination] : {Pair{0, 1},
@@ -140,7 +140,7 @@ class Negatives : public testing::TestWithParam<bool> {
                                               {6, 3}}) {
       graph.relations[0].list.push_back({source, destination, 1, -source});
     }
-    graph.relations[0].has_times = GetParam();
+    graph.relations[0].has_times = graph.relations[0].has_outgoing = GetParam();
     if (!GetParam()) graph.types[0].times.clear();
     return graph;
   }

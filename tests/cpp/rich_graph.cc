@@ -54,7 +54,8 @@ void RichGraph::Store(const StoreOptions& options) const {
       if (edges.has_times) attributes->times.push_back(edge.time);
     }
     relation.attributes = attributes;
-    relation.with_outgoing = relation.with_ids = relation.with_neighbour_degrees = true;
+    relation.with_outgoing = edges.has_outgoing;
+    relation.with_ids = relation.with_neighbour_degrees = true;
   }
   Must(StoreGraph(std::move(input), options));
 }

@@ -25,6 +25,7 @@ struct RichGraph {
     int destination_type = 0;
     std::vector<Edge> list;
     bool has_times = true;
+    bool has_outgoing = true;
   };
 
   std::vector<Type> types;
