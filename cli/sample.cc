@@ -4,6 +4,7 @@
 #include "absl/strings/str_split.h"
 #include "cli/flags.h"
 #include "cli/sample_text.h"
+#include "cli/seed_flags.h"
 #include "client/batch_builder.h"
 #include "client/edge_seeds.h"
 #include "client/seeds.h"
@@ -18,7 +19,6 @@ using Names = std::vector<std::string>;
 struct SampleFlags {
   Source source;
   Names seeds;
-  Names whole_seeds;
   std::string type;
   Names times;
   bool disjoint = false;
@@ -63,11 +63,7 @@ absl::Status ReadFanouts(const Names& texts, SampleFlags& flags) {
 }
 
 absl::StatusOr<int> SeedTypeOf(const Schema& schema, const SampleFlags& flags) {
-  if (!flags.type.empty()) {
-    const auto found = std::ranges::find(schema.types, flags.type, &VertexType::name);
-    if (found == schema.types.end()) return Invalid("the graph has no vertex type ", flags.type);
-    return found - schema.types.begin();
-  }
+  if (!flags.type.empty()) return FindType(schema, flags.type);
   if (flags.metapath.empty()) return 0;
   KHOP_ASSIGN_OR_RETURN(const int first, schema.FindRelation(flags.metapath.front()));
   return schema.relations[first].NearType(flags.plan.direction);
@@ -149,18 +145,7 @@ absl::Status Sample(const SampleFlags& flags) {
 }
 
 void AddSeedFlags(CLI::App& command, SampleFlags& flags) {
-  AddParsed(command, "--seeds", flags.seeds, SplitNames, "The vertices to start from")
-      ->type_name("ID,...");
-  command
-      .add_option(
-          "--seed-id",
-          [&flags](const Names& ids) {
-            flags.whole_seeds = ids;
-            return true;
-          },
-          "One more, whose id may hold commas")
-      ->type_name("ID")
-      ->take_all();
+  AddSeedIds(command, flags.seeds);
   command
       .add_option("--type", flags.type,
                   "The seeds' vertex type; by default the first, or where the meta-path starts")
@@ -227,8 +212,8 @@ Action DefineSample(CLI::App& command) {
   AddLinkFlags(command, *flags);
   AddSeed(command, flags->seed);
   AddJsonFlag(command, flags->json);
+  // In place of that of `AddSeedIds`.
   command.final_callback([flags] {
-    flags->seeds.append_range(flags->whole_seeds);
     if (flags->fanouts.empty() && !flags->plan.induced) {
       RejectUnlessOk(Invalid("--fanout is required"));
     }

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "absl/strings/str_join.h"
+#include "cli/seed_flags.h"
 #include "cli/text.h"
 #include "client/user_ids.h"
 
@@ -97,8 +98,7 @@ const Array* SampleText::ColumnOf(const Edge& edge, std::string_view column) con
 
 Json SampleText::EndsToJson(std::span<const Edge> edges) const {
   const auto id = [&](int type, int64_t position) {
-    const std::string& text = ids_[type][position];
-    return schema_.types[type].text_table ? Json(text) : Json(std::stoll(text));
+    return IdAsJson(schema_.types[type], ids_[type][position]);
   };
   Json pairs = Json::array();
   for (const Edge& edge : edges) {

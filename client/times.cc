@@ -8,17 +8,12 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/ascii.h"
 #include "absl/time/time.h"
+#include "base/decimal.h"
 
 namespace khop {
 namespace {
 
 constexpr int64_t kNanosecondsPerSecond = 1'000'000'000;
-
-template <typename T>
-bool ParseWhole(std::string_view text, T& value) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end();
-}
 
 template <typename Given>
 absl::StatusOr<int64_t> Narrowed(absl::int128 time, const Given& given) {
@@ -41,24 +36,10 @@ absl::Status CheckUnit(const Schema& schema) {
                  "or import it again with one unit for all tables");
 }
 
-// Digit by digit, since a double would lose the nanoseconds of a present-day time.
-std::optional<absl::int128> ScaleDecimal(std::string_view text, int64_t unit) {
-  const std::string_view whole = text.substr(0, text.find('.'));
-  int64_t count = 0;
-  if (!ParseWhole(whole, count)) return std::nullopt;
-  absl::int128 scaled = absl::int128(count) * unit;
-  const int sign = whole.starts_with('-') ? -1 : 1;
-  for (const char digit : text.substr(std::min(whole.size() + 1, text.size()))) {
-    if (!absl::ascii_isdigit(digit)) return std::nullopt;
-    scaled += (unit /= 10) * sign * (digit - '0');
-  }
-  return scaled;
-}
-
 // `text` spells `count`.
 absl::StatusOr<int64_t> FromNumber(const Schema& schema, std::string_view text, double count) {
   KHOP_RETURN_IF_ERROR(CheckUnit(schema));
-  if (const auto exact = ScaleDecimal(text, schema.time_unit)) return Narrowed(*exact, text);
+  if (const auto exact = ScaleDecimal(text, '.', schema.time_unit)) return Narrowed(*exact, text);
   if (std::isnan(count)) return Invalid("a time is missing; give every seed one");
   const long double bounded = std::clamp(count, -1e20, 1e20);
   return Narrowed(absl::int128(std::round(bounded * schema.time_unit)), text);
