@@ -96,7 +96,7 @@ void AddAttributedEdges(Blueprint& blueprint, int table, const Column& source,
 // column.
 template <typename T>
 void AddRunningSums(Blueprint& blueprint, int table, std::string_view name, std::string_view of,
-                    const RelationParts& parts, auto term_of) {
+                    const RelationParts& parts, const auto& term_of) {
   const int values = blueprint.schema().tables[table].ColumnIndex(of);
   const int sums = blueprint.AddColumn(table, Named(name));
   blueprint.AddFiller([=](int chunk, ChunkDraft& draft) {
