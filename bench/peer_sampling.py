@@ -28,7 +28,7 @@ def dgl_stream(arrays: Path) -> Stream:
     graph = load_dgl_graph(arrays)
 
     def stream(workload: Workload) -> Iterator[object]:
-        # On one thread this is quicker than the fused sampler and than GraphBolt.
+        # GraphBolt is slower, and the fused sampler loses vertices with 32-bit indices.
         sampler = dgl.dataloading.NeighborSampler(workload.counts()[::-1], fused=False)
         loader = dgl.dataloading.DataLoader(graph, train.int(), sampler, **loading(workload, train))
         while True:

@@ -105,6 +105,7 @@ class DrawUniformWithReplacement : public Picker<Word> {
   explicit DrawUniformWithReplacement(const SampleSpec& spec) : spec_(spec) {}
 
   absl::Status Choose(const Tile<Word>& tile, Neighbours& out) {
+    if (spec_.fanout == 1) return ChooseOne(tile, out);
     const Word** picks = this->MakeRoom(tile, spec_);
     int64_t* const counts = out.counts.extend(tile.size());
     for (size_t i = 0; i < tile.size(); ++i) {
@@ -117,6 +118,19 @@ class DrawUniformWithReplacement : public Picker<Word> {
   }
 
  private:
+  // The same draws, without the loops that would be most of a walk's step.
+  absl::Status ChooseOne(const Tile<Word> tile, Neighbours& out) {
+    const Word** picks = this->MakeRoom(tile.size());
+    int64_t* const counts = out.counts.extend(tile.size());
+    const uint64_t key = spec_.key;
+    for (size_t i = 0; i < tile.size(); ++i) {
+      const List<Word> list = tile.lists[i];
+      *picks = list.data() + RandomStream(tile.KeyOf(key, i)).Below(list.size());
+      picks += counts[i] = list.empty() ? 0 : 1;
+    }
+    return this->ReadPicks(picks, out);
+  }
+
   SampleSpec spec_;
 };
 

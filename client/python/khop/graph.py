@@ -34,7 +34,7 @@ from khop._arrays import (
 from khop._operations import Operations
 from khop._plans import NumNeighbors, Sampling
 from khop._times import as_times
-from khop.negatives import NegativeSampling, Odds
+from khop.negatives import Odds, negative_options
 from khop.schema import NodeType, Schema
 
 if TYPE_CHECKING:
@@ -256,7 +256,7 @@ class Graph(Operations):
         """A row of `count` destinations' ids for each source, as `NegativeSampling` draws them."""
         relation = relation_number(self.schema, edge_type)
         source, destination = end_types(self.schema, relation)
-        options = NegativeSampling(by=by, strict=strict)._options(as_count("count", count))
+        options = negative_options(as_count("count", count), by, strict)
         listed = self._to_core(source, ids)
         n_id = self._core.negatives(relation, listed, options, as_count("seed", seed))
         drawn = self._from_n_id(destination, n_id).reshape(len(listed), count)

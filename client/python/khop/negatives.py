@@ -41,8 +41,11 @@ class NegativeSampling:
         self._options(self.amount)
 
     def _options(self, count: int) -> _core.NegativeOptions:
-        odds = as_choice("by", self.by, _core.NegativeOdds)
-        return _core.NegativeOptions(count, odds, bool(self.strict))
+        return negative_options(count, self.by, self.strict)
+
+
+def negative_options(count: int, by: Odds, strict: bool) -> _core.NegativeOptions:
+    return _core.NegativeOptions(count, as_choice("by", by, _core.NegativeOdds), bool(strict))
 
 
 def as_negative_sampling(given: Any, ratio: float | None) -> NegativeSampling | None:
