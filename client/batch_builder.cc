@@ -75,6 +75,13 @@ class BatchBuilder::Hops {
     return query;
   }
 
+  // Takes the neighbours out of the router, if `Sift` is to change them or to sample again.
+  void Hold(int relation, const Batch& batch) {
+    if (!batch.trees.grows_apart && !batch.links.relation) return;
+    drawn_[relation].Join(queries_[relation]);
+    queries_[relation].pieces.assign(1, drawn_[relation].neighbours);
+  }
+
   // Leaves in the query's pieces the keys of the neighbours that stay.
   absl::Status Sift(int relation) {
     SampleQuery& query = queries_[relation];
@@ -84,13 +91,10 @@ class BatchBuilder::Hops {
       edges.offsets.assign(frontier.vertices().size() + 1, 0);
       return absl::OkStatus();
     }
-    const bool has_targets = targets_.Concerns(query.spec.relation);
-    if (!has_targets && frontier.trees().empty()) return absl::OkStatus();
-    edges.Join(query);
-    if (has_targets) {
+    if (targets_.Concerns(query.spec.relation)) {
       KHOP_RETURN_IF_ERROR(targets_.Apply(router_, query, edges));
+      query.pieces.assign(1, edges.neighbours);
     }
-    query.pieces.assign(1, edges.neighbours);
     return numbering_.AddTrees(FarType(relation), frontier.trees(), edges);
   }
 
@@ -100,6 +104,7 @@ class BatchBuilder::Hops {
     }
     KHOP_RETURN_IF_ERROR(router_.Sample(queries_));
     batch.hops[hop].resize(queries_.size());
+    for (int relation = 0; relation < queries_.size(); ++relation) Hold(relation, batch);
     for (int relation = 0; relation < queries_.size(); ++relation) {
       KHOP_RETURN_IF_ERROR(Sift(relation));
       const Frontier& frontier = frontiers_[NearType(relation)];
@@ -145,6 +150,7 @@ class BatchBuilder::Hops {
       SampleQuery& query = Ask(relation, {.relation = StoredRelationOf(schema_, plan_, relation),
                                           .with_edge_rows = gives_rows()});
       KHOP_RETURN_IF_ERROR(router_.Sample({&query, 1}));
+      Hold(relation, batch);
       KHOP_RETURN_IF_ERROR(Sift(relation));
       KHOP_RETURN_IF_ERROR(KeepMembers(relation, edges));
     }

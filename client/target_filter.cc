@@ -1,18 +1,42 @@
 #include "client/target_filter.h"
 
+#include <algorithm>
+
+#include "proto/limits.h"
+
 namespace khop {
 namespace {
+
+// With replacement, a vertex whose edges are all targets would ask for ever.
+constexpr int64_t kMaxDrawsPerPick = 64;
+constexpr int64_t kMaxExtraEdges = 1 << 16;
 
 bool IsReverse(const Schema& schema, int target, int other) {
   const Relation& forward = schema.relations[target];
   const Relation& back = schema.relations[other];
-  // Within one type, two relations of equal size may have nothing to do with each other.
-  const bool is_named_so = back.name.contains(forward.name) || forward.name.contains(back.name);
   return forward.reverse == other ||
          (back.source_type == forward.destination_type &&
           back.destination_type == forward.source_type &&
-          schema.tables[back.table].rows() == schema.tables[forward.table].rows() &&
-          (forward.source_type != forward.destination_type || is_named_so));
+          schema.tables[back.table].rows() == schema.tables[forward.table].rows());
+}
+
+template <typename T>
+Buffer<T> Pick(std::span<const T> values, std::span<const size_t> indices) {
+  Buffer<T> picked(values.empty() ? 0 : indices.size());
+  for (size_t i = 0; i < picked.size(); ++i) picked[i] = values[indices[i]];
+  return picked;
+}
+
+// Leaves of a larger sample those that `spec` would take, or any of them if it draws at random.
+void Trim(const SampleSpec& spec, uint64_t key, std::vector<int64_t>& edges) {
+  const size_t size = std::min<size_t>(spec.fanout, edges.size());
+  if (spec.strategy == Strategy::kLatest) {
+    edges.erase(edges.begin(), edges.end() - static_cast<int64_t>(size));
+  } else if (spec.strategy != Strategy::kTopK) {
+    RandomStream draws(key);
+    for (size_t i = 0; i < size; ++i) std::swap(edges[i], edges[i + draws.Below(edges.size() - i)]);
+  }
+  edges.resize(size);
 }
 
 }  // namespace
@@ -51,6 +75,61 @@ bool TargetFilter::GoesByTime(const Schema& schema, int relation) const {
 
 absl::Status TargetFilter::Apply(Router& router, const SampleQuery& query,
                                  DrawnEdges& edges) const {
+  KHOP_ASSIGN_OR_RETURN(std::vector<size_t> struck, Strike(router, query, edges));
+  if (struck.empty()) return absl::OkStatus();
+  const int64_t fanout = query.spec.fanout;
+  // The others have no more edges to give.
+  std::erase_if(struck,
+                [&](size_t i) { return edges.offsets[i + 1] - edges.offsets[i] != fanout; });
+  const int64_t most =
+      std::min({query.spec.with_replacement ? kMaxDrawsPerPick * fanout : kMaxExtraEdges,
+                kMaxExtraEdges, kMaxFanout - fanout});
+  for (int64_t extra = 1; !struck.empty() && extra <= most; extra *= 4) {
+    KHOP_RETURN_IF_ERROR(Redraw(router, query, extra, struck, edges));
+  }
+  edges.Compact();
+  return absl::OkStatus();
+}
+
+absl::Status TargetFilter::Redraw(Router& router, const SampleQuery& query, int64_t extra,
+                                  std::vector<size_t>& short_ones, DrawnEdges& edges) const {
+  const Buffer<Vertex> vertices = Pick(query.vertices, short_ones);
+  const Buffer<int64_t> contexts = Pick(query.each.contexts, short_ones);
+  const Buffer<int64_t> times = Pick(query.each.times, short_ones);
+  SampleQuery larger{.spec = query.spec, .vertices = vertices, .each = {contexts, times}};
+  larger.spec.fanout += extra;
+  // The first key is known to draw a target.
+  larger.spec.key = Derive(Mix(query.spec.key), extra);
+  DrawnEdges more;
+  more.Receive(larger);
+  KHOP_RETURN_IF_ERROR(router.Sample({&larger, 1}));
+  more.Join(larger);
+  KHOP_RETURN_IF_ERROR(Strike(router, larger, more).status());
+
+  std::vector<int64_t> kept;
+  size_t still_short = 0;
+  for (size_t i = 0; i < vertices.size(); ++i) {
+    kept.clear();
+    for (int64_t edge = more.offsets[i]; edge < more.offsets[i + 1]; ++edge) {
+      if (more.neighbours[edge] != kNoVertex) kept.push_back(edge);
+    }
+    Trim(query.spec, Derive(Mix(larger.spec.key), vertices[i], contexts.empty() ? 0 : contexts[i]),
+         kept);
+    const int64_t first = edges.offsets[short_ones[i]];
+    std::fill_n(&edges.neighbours[first], query.spec.fanout, kNoVertex);
+    for (int64_t at = first; const int64_t edge : kept) {
+      if (query.spec.with_edge_rows) edges.rows[at] = more.rows[edge];
+      edges.neighbours[at++] = more.neighbours[edge];
+    }
+    const bool has_more = more.offsets[i + 1] - more.offsets[i] == larger.spec.fanout;
+    if (kept.size() < query.spec.fanout && has_more) short_ones[still_short++] = short_ones[i];
+  }
+  short_ones.resize(still_short);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<size_t>> TargetFilter::Strike(Router& router, const SampleQuery& query,
+                                                         DrawnEdges& edges) const {
   const int relation = query.spec.relation;
   const std::span<const Vertex> vertices = query.vertices;
   const Role role = roles_[relation];
@@ -65,7 +144,8 @@ absl::Status TargetFilter::Apply(Router& router, const SampleQuery& query,
       }
     }
   }
-  if (matches.empty()) return absl::OkStatus();
+  std::vector<size_t> struck;
+  if (matches.empty()) return struck;
 
   Buffer<int64_t> times;
   if (GoesByTime(router.schema(), relation)) {
@@ -83,10 +163,10 @@ absl::Status TargetFilter::Apply(Router& router, const SampleQuery& query,
     if (times.empty() ||
         (times[i] == query.each.times[at] && AnyWay(role, neighbour, vertices[at], is_then))) {
       neighbour = kNoVertex;
+      if (struck.empty() || struck.back() != at) struck.push_back(at);
     }
   }
-  edges.Compact();
-  return absl::OkStatus();
+  return struck;
 }
 
 }  // namespace khop

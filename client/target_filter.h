@@ -24,7 +24,8 @@ class TargetFilter {
   bool Concerns(int relation) const { return roles_[relation].any(); }
   // Whether `Apply` needs that relation's edge rows.
   bool GoesByTime(const Schema& schema, int relation) const;
-  // `edges` are the answer to `query`.
+  // `edges` are the answer to `query`. A vertex that loses some draws again, or the gap would tell
+  // positives from negatives. That ends the life of the router's earlier pieces.
   absl::Status Apply(Router& router, const SampleQuery& query, DrawnEdges& edges) const;
 
  private:
@@ -42,6 +43,13 @@ class TargetFilter {
     return (role.holds_targets && visit(neighbour, vertex)) ||
            (role.holds_reverses && visit(vertex, neighbour));
   }
+
+  // Sets the targets' neighbours to `kNoVertex`. Returns the indices of the vertices that had any.
+  absl::StatusOr<std::vector<size_t>> Strike(Router& router, const SampleQuery& query,
+                                             DrawnEdges& edges) const;
+  // Replaces the edges of `short_ones` from a sample with `extra` more. Leaves those still short.
+  absl::Status Redraw(Router& router, const SampleQuery& query, int64_t extra,
+                      std::vector<size_t>& short_ones, DrawnEdges& edges) const;
 
   std::vector<Role> roles_;
   // Of either type, to pass over most vertices quickly.

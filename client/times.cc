@@ -36,6 +36,12 @@ absl::Status CheckUnit(const Schema& schema) {
                  "or import it again with one unit for all tables");
 }
 
+// Python's whole numbers are stored as they are, whatever they count.
+absl::Status CheckDates(const Schema& schema) {
+  if (schema.time_unit != 1) return absl::OkStatus();
+  return Invalid("the graph's times are plain numbers, which may count anything; give numbers");
+}
+
 // `text` spells `count`.
 absl::StatusOr<int64_t> FromNumber(const Schema& schema, std::string_view text, double count) {
   KHOP_RETURN_IF_ERROR(CheckUnit(schema));
@@ -67,6 +73,7 @@ absl::StatusOr<int64_t> ParseUserTime(const Schema& schema, std::string_view tex
     for (const char* const zone : {"", "%Ez"}) {
       absl::Time time;
       if (!absl::ParseTime(absl::StrCat(format, zone), text, &time, nullptr)) continue;
+      KHOP_RETURN_IF_ERROR(CheckDates(schema));
       const timespec parts = absl::ToTimespec(time);
       return Narrowed(absl::int128(parts.tv_sec) * kNanosecondsPerSecond + parts.tv_nsec, text);
     }
@@ -93,7 +100,10 @@ void ToUserTimes(const Schema& schema, std::span<int64_t> times) {
   const int64_t unit = schema.time_unit;
   if (schema.has_fractional_times) {
     for (int64_t& time : times) {
-      const auto count = static_cast<double>(static_cast<long double>(time) / unit);
+      auto count = static_cast<double>(static_cast<long double>(time) / unit);
+      // A float can lack nanoseconds. Given back as a seed's time, it must not show a later edge.
+      if (FromUserTime(schema, count).value_or(time) > time)
+        count = std::nextafter(count, -HUGE_VAL);
       time = std::bit_cast<int64_t>(time == kNoTime ? -HUGE_VAL : count);
     }
   } else if (unit > 1) {

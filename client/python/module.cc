@@ -39,6 +39,7 @@ void BindGraph(nb::module_& module) {
           },
           "tracker"_a, "local_shards"_a, "cache_bytes"_a, "timeout"_a, "credentials"_a.none())
       .def("is_remote", [](const Graph& graph) { return graph.client()->has_remote_shards(); })
+      .def("time_unit", [](const Graph& graph) { return graph.client()->schema().time_unit; })
       .def("describe", [](const Graph& graph) { return Describe(graph.client()->schema()); })
       .def("stats", &Graph::Stats)
       .def("client_stats", [](const Graph& graph) { return graph.client()->stats().ToJson(); })

@@ -122,6 +122,53 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Combine(testing::Values(0, 1),
                      testing::Values(Direction::kIncoming, Direction::kOutgoing), testing::Bool()));
 
+// Vertex 0 has edge i from vertex i + 1 at the time i, and then three more from the last of them.
+TEST(DroppedTargets, LeaveNoGapAndTheOtherEdgesTheirChances) {
+  RichGraph model{{{8}}, {{}}};
+  for (int64_t i = 0; i < 10; ++i)
+    model.relations[0].list.push_back(
+        {std::min<int64_t>(i + 1, 7), 0, 1.0F + static_cast<float>(i), i});
+  RichFixture graph(model);
+  const auto draw = [&](Strategy strategy, int64_t fanout, bool replace, size_t pairs) {
+    const EdgeSeeds seeds =
+        Must(EdgeSeeds::OfPairs(graph.schema(), 0, std::vector(pairs, graph.Find(0, {7})[0]),
+                                std::vector(pairs, graph.Find(0, {0})[0]), {.apart = true}));
+    const Batch batch = Must(SampleOnce(graph.router(), seeds,
+                                        {.fanouts = {fanout},
+                                         .edge_columns = {"id"},
+                                         .strategy = strategy,
+                                         .with_replacement = replace}));
+    std::map<std::multiset<int64_t>, double> counts;
+    for (const Position end : batch.links.destinations)
+      ++counts[{std::from_range, RichFixture::EdgeIdsOf(batch.hops[0][0], Number(end))}];
+    return counts;
+  };
+  for (const Strategy strategy : {Strategy::kLatest, Strategy::kTopK}) {
+    EXPECT_THAT(draw(strategy, 2, false, 1).begin()->first, testing::ElementsAre(4, 5));
+    EXPECT_THAT(draw(strategy, 8, false, 1).begin()->first, testing::ElementsAre(0, 1, 2, 3, 4, 5));
+  }
+  std::map<std::multiset<int64_t>, double> any_two;
+  std::map<std::multiset<int64_t>, double> by_weight;
+  for (int64_t i = 0; i < 6; ++i) {
+    by_weight[{i}] = static_cast<double>(i + 1) / 21;
+    for (int64_t j = 0; j < i; ++j) any_two[{j, i}] = 1.0 / 15;
+  }
+  EXPECT_LT(DeviationsFrom(any_two, draw(Strategy::kUniform, 2, false, 20'000)), kMaxDeviations);
+  EXPECT_LT(DeviationsFrom(any_two, draw(Strategy::kLabor, 2, false, 20'000)), kMaxDeviations);
+  EXPECT_LT(DeviationsFrom(by_weight, draw(Strategy::kWeight, 1, true, 20'000)), kMaxDeviations);
+  for (const auto& [edges, count] : draw(Strategy::kWeight, 3, false, 100)) {
+    EXPECT_THAT(edges, testing::AllOf(testing::SizeIs(3), testing::Each(testing::Lt(6))));
+  }
+}
+
+TEST(DroppedTargets, AReverseWithinOneTypeNeedsNoTellingName) {
+  RichFixture graph({{{2}}, {{0, 0, {{0, 1}}}, {0, 0, {{1, 0}}}}});
+  const EdgeSeeds seeds = Must(EdgeSeeds::OfRelation(graph.schema(), 0));
+  EXPECT_EQ(Must(SampleOnce(graph.router(), seeds, {.fanouts = {1}, .with_replacement = true}))
+                .CountEdges(),
+            0);
+}
+
 class Negatives : public testing::TestWithParam<bool> {
  protected:
   // Vertex 0 has edges to 1 and 2. Times and outgoing edges each take the draws another way.

@@ -106,7 +106,9 @@ def _take_apart(given: Any) -> tuple[Any, Any]:
     """The edge type and the pairs, each of which may be None."""
     if _is_edge_type(given):
         return given, None
-    if isinstance(given, tuple | list) and len(given) == 2 and _is_edge_type(given[0]):
+    is_pair = isinstance(given, tuple | list) and len(given) == 2
+    # Three pairs of text ids look like two edge types.
+    if is_pair and _is_edge_type(given[0]) and not _is_edge_type(given[1]):
         return given[0], given[1]
     return None, given
 

@@ -41,6 +41,13 @@ def _nanoseconds(core: _core.Graph, times: Array) -> NDArray[np.int64]:
         raise ValueError(_OUT_OF_RANGE)
     if kind in "iu":
         return np.asarray(core.from_whole_times(np.ascontiguousarray(times, np.int64)))
+    if kind in "SU":
+        raise TypeError(f"times are all numbers or all dates, not text such as {times[0].item()!r}")
+    # Whole numbers are stored as they are, so a date could show a seed all of its future.
+    if core.time_unit() == 1:
+        raise ValueError(
+            "the graph's times are plain numbers, which may count anything; give numbers"
+        )
     if kind == "M":
         return _of_datetime64(times)
     counts = [_of_date(each) for each in times.tolist()]
