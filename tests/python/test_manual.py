@@ -10,7 +10,7 @@ from test_hosts import IP, require_namespaces
 
 README = (ROOT / "README.md").read_text()
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-LAYERS = "base cli client graph ingest server tracker trainer"
+LAYERS = "base cli client graph ingest sampler server tracker trainer"
 
 
 def test_the_readme_leads_from_tables_to_predictions_and_statistics(start):
