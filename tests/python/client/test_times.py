@@ -145,7 +145,9 @@ def test_tables_of_two_units_take_only_dates():
 
 
 def test_whole_numbers_of_no_known_unit_refuse_dates():
-    graph = khop.import_graph(edge_index=np.array([[1], [0]]), edge_time=np.array([1_700_000_000]))
+    graph = khop.import_graph(
+        edge_index=np.array([[1], [0]]), edge_time=np.array([1_700_000_000]), out="graph"
+    )
     with pytest.raises(ValueError, match="plain numbers"):
         khop.NeighborLoader(graph, [-1], [0], datetime.date(2004, 5, 1))
 
@@ -153,7 +155,7 @@ def test_whole_numbers_of_no_known_unit_refuse_dates():
 def test_a_time_that_comes_back_as_a_float_shows_nothing_later():
     times = np.datetime64("2024-05-31", "ns") + np.arange(40) * 1_000_000_037
     edges = np.stack((np.arange(1, 41), np.zeros(40, int)))
-    graph = khop.import_graph(edge_index=edges, edge_time=times)
+    graph = khop.import_graph(edge_index=edges, edge_time=times, out="graph")
     (every,) = khop.LinkNeighborLoader(graph, [-1], time_attr="time", batch_size=40)
     pairs = every.n_id[every.edge_label_index]
     (again,) = khop.LinkNeighborLoader(
