@@ -114,6 +114,11 @@ class NegativeDraw {
         .vertices = drawn_,
         .offsets = &offsets,
         .each = {.partners = sources}};
+    // Asked the other way round, all of a source's negatives read the same list.
+    if (relation_.reverse) {
+      edges.spec.relation = *relation_.reverse;
+      std::swap(edges.vertices, edges.each.partners);
+    }
     KHOP_RETURN_IF_ERROR(router_.Sample({&edges, 1}));
     const bool has_one_type = relation_.source_type == relation_.destination_type;
     for (size_t i = 0; i < drawn_.size(); ++i) {
