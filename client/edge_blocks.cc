@@ -43,7 +43,8 @@ absl::Status ForEachBlock(Router& router, const SampleSpec& spec, std::span<cons
     for (size_t begin = 0; begin < size;) {
       size_t end = begin + 1;
       for (size_t held = edges[begin]; end < size && end - begin < max_vertices; ++end) {
-        if ((held += edges[end]) > max_edges) break;
+        held += edges[end];
+        if (held > max_edges) break;
       }
       KHOP_RETURN_IF_ERROR(use({done + begin, end - begin}));
       begin = end;
