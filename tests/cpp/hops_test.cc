@@ -15,13 +15,14 @@ using VertexIds = std::set<std::pair<int, int64_t>>;
 
 std::vector<Plan> EveryStrategy(const std::vector<int64_t>& fanouts) {
   std::vector<Plan> plans;
-  for (uint8_t strategy = 0; strategy < kStrategyNames.size(); ++strategy) {
+  for (size_t number = 0; number < kStrategyNames.size(); ++number) {
+    const auto strategy = static_cast<Strategy>(number);
     for (const bool replace : {false, true}) {
-      if (replace && Strategy{strategy} > Strategy::kInDegree) continue;
+      if (replace && strategy > Strategy::kInDegree) continue;
       plans.push_back({.fanouts = fanouts,
                        .layout = Layout{static_cast<uint8_t>(plans.size() % 3)},
                        .edge_columns = {"id", "time", "weight"},
-                       .strategy = Strategy{strategy},
+                       .strategy = strategy,
                        .with_replacement = replace,
                        .direction = Direction{static_cast<uint8_t>(plans.size() % 2)}});
     }

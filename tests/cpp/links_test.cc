@@ -23,6 +23,7 @@ std::vector<Link> LinksOf(RichFixture& graph, const Batch& batch) {
       graph.IdsOf(relation.destination_type, batch.types[relation.destination_type].vertices);
   const Links& links = batch.links;
   std::vector<Link> all;
+  all.reserve(links.sources.size());
   for (size_t i = 0; i < links.sources.size(); ++i) {
     all.push_back({{from[Number(links.sources[i])], to[Number(links.destinations[i])]}});
   }
@@ -197,9 +198,9 @@ class Negatives : public testing::TestWithParam<bool> {
                     std::vector<int64_t> times = {}) {
     options.count = 70'000;
     const std::vector<Vertex> ends = graph_.Find(0, {0, 7});
-    const auto drawn =
-        Must(DrawNegatives(graph_.router(), options,
-                           {.sources = {&ends[0], 1}, .targets = {&ends[1], 1}, .times = times}));
+    const auto drawn = Must(
+        DrawNegatives(graph_.router(), options,
+                      {.sources = {ends.data(), 1}, .targets = {&ends[1], 1}, .times = times}));
     std::map<int64_t, double> chances;
     std::map<int64_t, double> counts;
     for (int64_t id = 0; id < odds.size(); ++id)

@@ -109,7 +109,7 @@ TEST(ByWeight, TheTestNoticesAWeightThatIsSlightlyOff) {
 TEST(ByWeight, ALargeFanoutHasItsExactChances) {
   constexpr int kEach = 100;
   std::vector<float> weights(2 * kEach, 1);
-  for (int i = 0; i < kEach; ++i) weights[2 * i] = 3;
+  for (size_t i = 0; i < kEach; ++i) weights[2 * i] = 3;
   RichFixture star(Star(weights));
   for (const int fanout : {60, 130}) {
     std::map<int, double> chances = {{0, 1}};
@@ -221,7 +221,7 @@ TEST(TopK, TakesTheHeaviestInOrderAndOfEqualOnesTheEarlier) {
     for (const uint64_t distinct : {3, 1'000'000}) {
       std::vector<float> weights(degree);
       std::ranges::generate(weights, [&] {
-        return static_cast<float>(random() % distinct) - static_cast<float>(distinct / 2);
+        return static_cast<float>(random() % distinct) - static_cast<float>(distinct - 1) / 2;
       });
       RichFixture star(Star(weights), /*wide_edges=*/degree % 2 == 0);
       Picks ranked(degree);
